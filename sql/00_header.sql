@@ -1,0 +1,2 @@
+\echo Load this file with CREATE EXTENSION. \quit
+
