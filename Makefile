@@ -20,14 +20,19 @@ ISA_SOURCES := $(filter %.isa.c,$(SOURCES))
 OBJS = $(patsubst %.c,%.o,$(filter-out $(ISA_SOURCES),$(SOURCES))) \
 	$(foreach isa,$(ISAS),$(ISA_SOURCES:.isa.c=.$(isa).o))
 
-SQL_PARTS := $(call in_root,sql/[0-9]*.sql)
+SQL_PARTS := $(sort $(wildcard $(ROOT)/sql/[0-9]*.sql))
 DATA_built = hnsw--$(EXTVERSION).sql
+
+# CREATE EXTENSION vector, for software that asks for pgvector by name.
+VECTOR_VERSION = 0.8.100
+VECTOR_FILES = vector.control vector--$(VECTOR_VERSION).sql
+VECTOR_MARK = the hnsw extension, not pgvector
 
 REGRESS := $(basename $(notdir $(call in_root,test/sql/*.sql)))
 REGRESS_OPTS = --inputdir=$(ROOT)/test --load-extension=hnsw
 
 PG_CPPFLAGS = -I$(ROOT)/src
-EXTRA_CLEAN = $(OBJS:.o=.d)
+EXTRA_CLEAN = $(OBJS:.o=.d) $(VECTOR_FILES)
 
 # JIT inlining gains nothing here, and bitcode would need a matching clang.
 override with_llvm = no
@@ -36,6 +41,12 @@ PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
 override CFLAGS += -std=gnu11 -Wno-declaration-after-statement -MMD -MP
+
+# Look for sources only, so that a build elsewhere never takes objects from the checkout.
+override VPATH =
+override srcdir = $(ROOT)
+vpath %.c $(ROOT)
+vpath hnsw.control $(ROOT)
 
 $(OBJS): | $(sort $(dir $(OBJS)))
 $(sort $(dir $(OBJS))):
@@ -47,7 +58,29 @@ define isa_rule
 endef
 $(foreach isa,$(ISAS),$(eval $(call isa_rule,$(isa))))
 
-hnsw--$(EXTVERSION).sql: $(SQL_PARTS)
-	cat $^ > $@
+# The directory is a prerequisite so that removing a part counts as a change.
+hnsw--$(EXTVERSION).sql vector--$(VECTOR_VERSION).sql: $(ROOT)/sql/script.in $(SQL_PARTS) $(ROOT)/sql
+	cat $(SQL_PARTS) | sed -e 's/@EXTENSION@/$(firstword $(subst --, ,$@))/' \
+		-e '/^@OBJECTS@$$/{r /dev/stdin' -e 'd;}' $< > $@
+
+vector.control: $(ROOT)/hnsw.control
+	sed -e "s/^\(comment = '.*\)'/\1 ($(VECTOR_MARK))'/" \
+		-e "s/^default_version = .*/default_version = '$(VECTOR_VERSION)'/" $< > $@
+
+extension_dir = $(DESTDIR)$(datadir)/extension
+foreign_vector = test -e '$(extension_dir)/vector.control' && \
+	! grep -q '$(VECTOR_MARK)' '$(extension_dir)/vector.control'
+
+.PHONY: install-vector uninstall-vector
+install-vector: install $(VECTOR_FILES)
+	@if $(foreign_vector); then \
+		echo 'error: pgvector is installed in $(extension_dir). Remove it first: see docs/install.md.' >&2; \
+		exit 1; \
+	fi
+	$(INSTALL_DATA) $(VECTOR_FILES) '$(extension_dir)/'
+
+uninstall: uninstall-vector
+uninstall-vector:
+	$(foreign_vector) || rm -f $(foreach file,$(VECTOR_FILES),'$(extension_dir)/$(file)')
 
 -include $(OBJS:.o=.d)

@@ -1,0 +1,1 @@
+"""Builds the extension and runs it in throwaway servers. See docs/development.md."""
