@@ -4,11 +4,12 @@ import argparse
 import signal
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import get_args
 
-from tools import devserver, regress, toolchain, venv
+from tools import devserver, lint, package_check, packages, regress, toolchain, unit, venv
 from tools.build import VARIANTS, Build
-from tools.host import ROOT, ToolError, run
+from tools.host import ROOT, ToolError, run, run_all, say
 from tools.stage import Vector
 
 Arguments = argparse.Namespace
@@ -40,27 +41,77 @@ def run_isolation(args: Arguments) -> None:
     regress.run_suite(regress.ISOLATION, args.pg, args.variant, args.words)
 
 
+def run_unit(args: Arguments) -> None:
+    """Run the C tests in test/unit."""
+    unit.run_tests(toolchain.find(args.pg), args.variant)
+
+
 def run_pytest(args: Arguments) -> None:
     """Run pytest with the remaining arguments."""
-    python = venv.python("test/requirements.txt")
-    run(
-        python,
-        "-m",
-        "pytest",
-        f"--pg={args.pg}",
-        f"--variant={args.variant}",
-        *args.words,
-        cwd=ROOT,
-    )
+    files = sorted(path.relative_to(ROOT) for path in ROOT.glob("test/**/requirements*.txt"))
+    options = (f"--pg={args.pg}", f"--variant={args.variant}")
+    run(venv.python(*files), "-m", "pytest", *options, *args.words, cwd=ROOT)
+
+
+def test(args: Arguments) -> None:
+    """Run unit, regress, isolation and pytest."""
+    build(args)
+    names = ("unit", "regress", "isolation", "pytest")
+    run_all({name: partial(COMMANDS[name], args) for name in names})
+    say(f"the suite passed on PostgreSQL {args.pg}")
+
+
+def run_lint(args: Arguments) -> None:
+    """Check the format of all code, and run clang-tidy, ruff and mypy."""
+    lint.check(toolchain.find(args.pg))
+
+
+def reformat(_: Arguments) -> None:
+    """Format all code."""
+    lint.reformat()
+
+
+def demo(args: Arguments) -> None:
+    """Index real vectors in a throwaway server, and search them."""
+    run(venv.python("bench/requirements.txt"), "-m", "bench.demo", *args.words, cwd=ROOT)
+
+
+def bench(args: Arguments) -> None:
+    """Run the benchmarks with the remaining arguments."""
+    run(venv.python("bench/requirements.txt"), "-m", "bench", *args.words, cwd=ROOT)
+
+
+def dist(_: Arguments) -> None:
+    """Make the source archive."""
+    packages.source_archive()
+
+
+def deb(_: Arguments) -> None:
+    """Make the Debian packages."""
+    packages.debian_packages()
+
+
+def check_packages(args: Arguments) -> None:
+    """Install a clone, the archive and the packages privately, and run the README's search."""
+    package_check.check(toolchain.find(args.pg))
 
 
 COMMANDS: dict[str, Callable[[Arguments], None]] = {
     "build": build,
     "server": server,
     "stop": stop,
+    "unit": run_unit,
     "regress": run_regress,
     "isolation": run_isolation,
     "pytest": run_pytest,
+    "test": test,
+    "lint": run_lint,
+    "format": reformat,
+    "demo": demo,
+    "bench": bench,
+    "dist": dist,
+    "deb": deb,
+    "check-packages": check_packages,
 }
 
 
@@ -77,9 +128,11 @@ def parse() -> Arguments:
     parser.add_argument(
         "--vector", choices=get_args(Vector), default="alias", help="the server's vector extension"
     )
-    args, words = parser.parse_known_args()
-    args.words = words
-    args.pg = args.pg or toolchain.default_version()
+    parser.set_defaults(pg=toolchain.REFERENCE_VERSION)
+    # What follows "--" is the command's, even if it looks like an option of ours.
+    end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    args, words = parser.parse_known_args(sys.argv[1:end])
+    args.words = words + sys.argv[end + 1 :]
     return args
 
 

@@ -3,14 +3,25 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.host import BUILD, JOBS, ROOT, locked, run
+from tools import debian
+from tools.host import BUILD, JOBS, ROOT, environment, locked, run
 from tools.toolchain import Toolchain
 
 # Every server exports ExceptionalCondition, so our Asserts work in one built without its own.
 # -Wp puts the -U after the -DNDEBUG that some installations add.
 _TEST_FLAGS = "-g -Werror -DHNSW_STOP_POINTS -DUSE_ASSERT_CHECKING -Wp,-UNDEBUG"
-SANITIZER_FLAGS = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
-VARIANTS = {"release": "-g", "test": _TEST_FLAGS, "sanitize": f"{_TEST_FLAGS} {SANITIZER_FLAGS}"}
+_SANITIZER_FLAGS = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
+VARIANTS = {"release": "-g", "test": _TEST_FLAGS, "sanitize": f"{_TEST_FLAGS} {_SANITIZER_FLAGS}"}
+
+
+def make(
+    makefile: Path, directory: Path, *arguments: str, env: dict[str, str] | None = None
+) -> None:
+    options = ("--silent", f"--jobs={JOBS}", f"--file={makefile}")
+    program = debian.require("make", "make")
+    with locked(directory):
+        directory.mkdir(exist_ok=True)
+        run(program, *options, *arguments, cwd=directory, env=env or environment())
 
 
 @dataclass(frozen=True)
@@ -24,19 +35,9 @@ class Build:
 
     def make(self, *arguments: str) -> None:
         """Runs the project's Makefile. A variable among the arguments overrides ours."""
-        with locked(self.directory):
-            self.directory.mkdir(exist_ok=True)
-            run(
-                "make",
-                "--silent",
-                f"--jobs={JOBS}",
-                f"--file={ROOT / 'Makefile'}",
-                f"PG_CONFIG={self.toolchain.bindir / 'pg_config'}",
-                f"COPT={VARIANTS[self.variant]}",
-                *arguments,
-                cwd=self.directory,
-                env=self.toolchain.env,
-            )
+        pg_config = f"PG_CONFIG={self.toolchain.bindir / 'pg_config'}"
+        variables = (pg_config, f"COPT={VARIANTS[self.variant]}")
+        make(ROOT / "Makefile", self.directory, *variables, *arguments, env=self.toolchain.env)
 
     @property
     def server_env(self) -> dict[str, str]:

@@ -1,12 +1,11 @@
-"""What the tools need from the machine: directories, locks, programs and Debian packages."""
+"""What the tools need from the machine: directories, locks and running programs."""
 
 import fcntl
 import os
 import shlex
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -56,29 +55,14 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def apt_install(*packages: str) -> bool:
-    """Installs Debian packages, if we may and the distribution has them."""
-    if not IS_ROOT or not shutil.which("apt-get"):
-        return False
-    say(f"installing {', '.join(packages)} with apt-get")
-    # At run level 1 a package starts none of its services.
-    env = environment({"DEBIAN_FRONTEND": "noninteractive", "RUNLEVEL": "1"})
-    install = ("apt-get", "install", "-y", "--no-install-recommends", *packages)
-    with locked(CACHE / "apt"):
+def run_all(steps: Mapping[str, Callable[[], object]]) -> None:
+    """Runs every step, even after one has failed, and then fails if any did."""
+    failed = []
+    for name, step in steps.items():
         try:
-            run("apt-get", "update", capture=True, env=env)
-            run(*install, capture=True, env=env)
+            step()
         except ToolError as error:
-            say(str(error))
-            return False
-    return True
-
-
-def require(program: str, *packages: str) -> str:
-    """The path of a program, installed from the given Debian packages if it is missing."""
-    if not shutil.which(program):
-        apt_install(*packages)
-    path = shutil.which(program)
-    if path is None:
-        raise ToolError(f"{program} is missing; on Debian: apt-get install {' '.join(packages)}")
-    return path
+            say(f"{name}: {error}")
+            failed.append(name)
+    if failed:
+        raise ToolError(f"failed: {', '.join(failed)}")

@@ -1,15 +1,15 @@
 """Finds, or sets up, a PostgreSQL installation with the headers and compiler to build for it."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tools.host import CACHE, ToolError, apt_install, environment, locked, require, run, say
+from tools import conda, debian
+from tools.host import CACHE, ToolError, environment, run
 
 VERSIONS = (15, 16, 17, 18)
-# conda-forge's installation of this version comes with pgvector, which we compare with.
+# The default. conda-forge's installation of it comes with pgvector, which we compare with.
 REFERENCE_VERSION = 18
 
 
@@ -46,90 +46,30 @@ def _pg_config(bindir: Path, name: str) -> str:
 
 @cache
 def find(version: int) -> Toolchain:
-    sources = (_conda, _debian) if version == REFERENCE_VERSION else (_debian, _conda)
-    if (_conda_prefix(version) / "bin" / "pg_config").exists():
-        sources = (_conda, _debian)
-    for source in sources:
-        if bindir := source(version):
-            return Toolchain(version, bindir)
-    raise ToolError(
-        f"PostgreSQL {version} is missing. Install micromamba, mamba or conda, and it will be set"
-        f" up in {CACHE}; or install Debian's {' and '.join(_debian_packages(version))}."
-    )
+    """Debian's installation where there is one, except that the reference must have pgvector."""
+    in_cache = (CACHE / f"pg{version}").exists()
+    if version != REFERENCE_VERSION and _debian_has(version, may_install=not in_cache):
+        return from_debian(version)
+    packages = [f"postgresql={version}", f"gcc_{conda.PLATFORM}", f"sysroot_{conda.PLATFORM}=2.17"]
+    if version == REFERENCE_VERSION:
+        packages.append("pgvector")
+    return Toolchain(version, conda.install(f"pg{version}", "pg_config", *packages).parent)
 
 
-def default_version() -> int:
-    """The reference version where it can be had, and otherwise the distribution's own."""
-    if _conda_prefix(REFERENCE_VERSION).exists() or _conda_client():
-        return REFERENCE_VERSION
-    available = (version for version in reversed(VERSIONS) if _debian_has(version))
-    return next(available, REFERENCE_VERSION)
+def from_debian(version: int) -> Toolchain:
+    if not _debian_has(version, may_install=True):
+        raise ToolError(f"install Debian's {' and '.join(_debian_packages(version))}")
+    debian.require("gcc", "gcc", "libc6-dev")
+    return Toolchain(version, Path(f"/usr/lib/postgresql/{version}/bin"))
 
 
 def _debian_packages(version: int) -> tuple[str, str]:
     return f"postgresql-{version}", f"postgresql-server-dev-{version}"
 
 
-def _apt_offers(package: str) -> bool:
-    if not shutil.which("apt-cache"):
-        return False
-    return package in run("apt-cache", "pkgnames", package, capture=True).split()
-
-
-def _debian_bindir(version: int) -> Path | None:
-    bindir = Path(f"/usr/lib/postgresql/{version}/bin")
+def _debian_has(version: int, may_install: bool) -> bool:
+    server = Path(f"/usr/lib/postgresql/{version}/bin/postgres")
     header = Path(f"/usr/include/postgresql/{version}/server/postgres.h")
-    return bindir if (bindir / "postgres").exists() and header.exists() else None
-
-
-def _debian_has(version: int) -> bool:
-    return bool(_debian_bindir(version)) or _apt_offers(f"postgresql-{version}")
-
-
-def _debian(version: int) -> Path | None:
-    if not _debian_bindir(version) and _debian_has(version):
-        server, headers = _debian_packages(version)
-        # Reinstalling or upgrading a server package would restart its clusters.
-        has_server = Path(f"/usr/lib/postgresql/{version}/bin/postgres").exists()
-        apt_install(*([headers] if has_server else [server, headers]))
-    if bindir := _debian_bindir(version):
-        require("gcc", "gcc", "libc6-dev")
-    return bindir
-
-
-def _conda_prefix(version: int) -> Path:
-    return CACHE / f"pg{version}"
-
-
-@cache
-def _conda_client() -> str | None:
-    for name in ("micromamba", "mamba", "conda"):
-        if path := shutil.which(name):
-            return path
-    if _apt_offers("micromamba") and apt_install("micromamba"):
-        return shutil.which("micromamba")
-    return None
-
-
-def _conda(version: int) -> Path | None:
-    prefix = _conda_prefix(version)
-    with locked(prefix):
-        if not (prefix / "bin" / "pg_config").exists():
-            if not (client := _conda_client()):
-                return None
-            _create_conda_environment(client, prefix, version)
-    return prefix / "bin"
-
-
-def _create_conda_environment(client: str, prefix: Path, version: int) -> None:
-    say(f"installing conda-forge's PostgreSQL {version} and its compiler into {prefix}")
-    platform = "linux-aarch64" if os.uname().machine == "aarch64" else "linux-64"
-    packages = [f"postgresql={version}", f"gcc_{platform}", f"sysroot_{platform}=2.17"]
-    if version == REFERENCE_VERSION:
-        packages.append("pgvector")
-    create = (client, "create", "--yes", "--quiet", "--prefix", prefix)
-    try:
-        run(*create, "--override-channels", "--channel", "conda-forge", *packages, capture=True)
-    except BaseException:
-        shutil.rmtree(prefix, ignore_errors=True)
-        raise
+    if server.exists() and header.exists():
+        return True
+    return may_install and debian.install(*_debian_packages(version))

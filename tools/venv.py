@@ -5,29 +5,29 @@ import importlib.util
 import sys
 from pathlib import Path
 
-from tools.host import CACHE, ROOT, ToolError, apt_install, locked, run, say
+from tools import debian
+from tools.host import CACHE, ROOT, ToolError, locked, run, say
 
-VENV = CACHE / "venv"
 
-
-def python(*requirements: str) -> Path:
+def python(*requirements: str | Path, name: str = "venv") -> Path:
     """The environment's interpreter, with the checkout's given requirements files installed."""
-    interpreter = VENV / "bin" / "python"
-    with locked(VENV):
-        if not (VENV / "bin" / "pip").exists():
-            _create()
-        for name in requirements:
-            digest = hashlib.sha256((ROOT / name).read_bytes()).hexdigest()
-            stamp = VENV / f".installed-{digest[:16]}"
+    directory = CACHE / name
+    interpreter = directory / "bin" / "python"
+    with locked(directory):
+        if not (directory / "bin" / "pip").exists():
+            _create(directory)
+        for file in requirements:
+            digest = hashlib.sha256((ROOT / file).read_bytes()).hexdigest()
+            stamp = directory / f".installed-{digest[:16]}"
             if not stamp.exists():
-                say(f"installing {name} into {VENV}")
-                run(interpreter, "-m", "pip", "install", "--quiet", "-r", ROOT / name)
+                say(f"installing {file} into {directory}")
+                run(interpreter, "-m", "pip", "install", "--quiet", "-r", ROOT / file)
                 stamp.touch()
     return interpreter
 
 
-def _create() -> None:
-    if importlib.util.find_spec("ensurepip") is None and not apt_install("python3-venv"):
+def _create(directory: Path) -> None:
+    if importlib.util.find_spec("ensurepip") is None and not debian.install("python3-venv"):
         raise ToolError("Python cannot create environments; on Debian, install python3-venv")
-    say(f"creating a Python environment in {VENV}")
-    run(sys.executable, "-m", "venv", VENV)
+    say(f"creating a Python environment in {directory}")
+    run(sys.executable, "-m", "venv", directory)

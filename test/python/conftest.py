@@ -23,7 +23,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def pg_version(pytestconfig):
-    return pytestconfig.getoption("pg") or toolchain.default_version()
+    return pytestconfig.getoption("pg") or toolchain.REFERENCE_VERSION
 
 
 @pytest.fixture(scope="session")
