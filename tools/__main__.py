@@ -1,6 +1,7 @@
 """The command line: python3 -m tools --help."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -139,6 +140,8 @@ def parse() -> Arguments:
 def main() -> None:
     # An ordinary exit removes our servers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # The servers' user must be able to read what root stages.
+    os.umask(0o022)
     try:
         args = parse()
         COMMANDS[args.command](args)

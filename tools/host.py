@@ -50,6 +50,9 @@ def run(*command: str | Path, capture: bool = False, **options: Any) -> str:
 def locked(path: Path) -> Iterator[None]:
     """Keeps other processes from setting up `path` at the same time."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    # Anyone could have made root's default cache first, and we run the programs in it.
+    if IS_ROOT and CACHE.exists() and CACHE.stat().st_uid != 0:
+        raise ToolError(f"{CACHE} belongs to another user; set HNSW_CACHE to another directory")
     with path.with_name(f".{path.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
