@@ -1,0 +1,1 @@
+"""The vectors that the benchmarks use, and their exact nearest neighbours."""

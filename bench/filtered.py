@@ -1,0 +1,81 @@
+"""Races a filtered search, in which pgvector gets the better of its index and an exact scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.client import Requests, Statement
+from bench.context import Context
+from bench.curves import PROBE_SECONDS, Curve, Point
+from bench.data.truth import Truth
+from bench.engine import Engine
+from bench.indexes import Index
+from bench.report import Value
+from bench.searchers import K, SqlSearcher
+
+# The probe is short, so an index scan is given up only when it is clearly the slower.
+GIVE_UP_BELOW = 0.7
+# pgvector's limits are raised to where an exact scan is quicker anyway.
+ITERATIVE_SCAN = {
+    "enable_sort": "off",
+    "hnsw.iterative_scan": "strict_order",
+    "hnsw.max_scan_tuples": 100_000,
+    "hnsw.scan_mem_multiplier": 16,
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    index: Index
+    clauses: str  # What stands between the table, which is called t, and ORDER BY.
+    requests: Requests
+    truth: Truth
+
+    def searcher(self, engine: Engine, exact: bool = False) -> SqlSearcher:
+        table = self.index.table
+        order = f"(v {table.data.metric.operator} $1){' + 0' if exact else ''}"
+        sql = f"SELECT t.id FROM {table.name} t {self.clauses} ORDER BY {order} LIMIT {K}"
+        settings = {} if engine.is_ours or exact else ITERATIVE_SCAN
+        return SqlSearcher(engine, self.index, Statement(sql, self.requests, settings, ids=K))
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """How our side does with no setting touched."""
+
+    recall: float
+    rate: float
+    short_answers: int
+    uses_index: bool
+
+
+def by_default(ours: Engine, question: Question) -> Defaults:
+    searcher = question.searcher(ours)
+    answers = searcher.run(None)
+    short = int(np.sum(np.sum(answers.ids >= 0, axis=1) != question.truth.owed))
+    uses_index = question.index.name in searcher.profile(None, samples=3).indexes
+    return Defaults(question.truth.recall(answers.ids), answers.rate, short, uses_index)
+
+
+def race(context: Context, question: Question, recall: float) -> dict[str, Value]:
+    """Each engine's queries/s at the recall."""
+    plans = {engine.name: _plans(engine, question, recall) for engine in context.engines}
+    curves = [curve for by_plan in plans.values() for curve in by_plan.values()]
+    context.brief_pace.race(curves, [recall])
+    return {name: _best(by_plan, recall) for name, by_plan in plans.items()}
+
+
+def _plans(engine: Engine, question: Question, recall: float) -> dict[str, Curve]:
+    searcher = question.searcher(engine)
+    if engine.is_ours:
+        return {"": Curve.sweep(searcher, question.truth, recall)}
+    exact = question.searcher(engine, exact=True)
+    exact_rate = exact.run(None, PROBE_SECONDS).rate
+    graph = Curve.sweep(searcher, question.truth, recall, slowest=GIVE_UP_BELOW * exact_rate)
+    return {"exact scan": Curve(exact, [Point(None, 1)]), "index scan": graph}
+
+
+def _best(by_plan: dict[str, Curve], recall: float) -> Value:
+    plan = max(by_plan, key=lambda name: by_plan[name].at(recall).number or 0)
+    value = by_plan[plan].at(recall)
+    return Value(value.number, plan or value.remark)
