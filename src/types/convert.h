@@ -1,0 +1,68 @@
+/*
+ * Making values, and converting between the types.  Logic is shared by doing the work on a vector:
+ * vector_from on the way in, and vector_to on the way out.  Both are free for a vector.
+ */
+#ifndef HNSW_TYPES_CONVERT_H
+#define HNSW_TYPES_CONVERT_H
+
+#include "utils/array.h"
+
+#include "compat.h"
+#include "kernels/distance.h"
+#include "types/value.h"
+
+static inline void *
+value_detoast(Datum datum)
+{
+    struct varlena *value = (struct varlena *) DatumGetPointer(datum);
+
+    return VARATT_IS_EXTENDED(value) ? pg_detoast_datum(value) : value;
+}
+
+static inline int
+value_dimensions(ValueKind kind, const void *value)
+{
+    return kind == VALUE_SPARSEVEC ? ((const Sparse *) value)->dimensions
+                                   : ((const Dense *) value)->dimensions;
+}
+
+static inline size_t
+dense_element_size(ValueKind kind)
+{
+    return kind == VALUE_HALFVEC ? sizeof(Half) : sizeof(float);
+}
+
+static inline float *
+vector_floats(const Dense *vector)
+{
+    return (float *) vector->elements;
+}
+
+static inline Half *
+halfvec_halves(const Dense *halfvec)
+{
+    return (Half *) halfvec->elements;
+}
+
+static inline SparseElements
+sparse_elements(const Sparse *sparse)
+{
+    return (SparseElements){sparse->count, sparse->indices, sparse_values(sparse)};
+}
+
+/* The caller checks the sizes and fills in the elements. */
+extern Dense *dense_allocate(ValueKind kind, int dimensions);
+extern Sparse *sparse_allocate(int dimensions, int count);
+extern ArrayType *flat_array_allocate(Oid element_type, size_t element_size, int count);
+
+/* A vector or halfvec from finite floats. */
+extern Dense *dense_from_floats(ValueKind kind, const float *floats, int dimensions);
+
+/* Keeps the non-zero floats.  Without indices, each one's position is its index. */
+extern Sparse *sparse_from_floats(int dimensions, const int32 *indices, const float *floats,
+                                  int count);
+
+extern Dense *vector_from(ValueKind kind, Datum datum);
+extern Datum vector_to(ValueKind kind, const Dense *vector);
+
+#endif

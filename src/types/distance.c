@@ -1,0 +1,92 @@
+/* The distance functions. */
+#include "postgres.h"
+
+#include "utils/varbit.h"
+
+#include "types/check.h"
+#include "types/function.h"
+#include "types/operand.h"
+
+static inline DistanceSums
+operand_sums(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
+{
+    const void *a = operand_detoast(fcinfo, 0);
+    const void *b = operand_detoast(fcinfo, 1);
+    int dimensions = value_dimensions(kind, a);
+
+    if (unlikely(dimensions != value_dimensions(kind, b)))
+        check_same_dimensions(kind, dimensions, value_dimensions(kind, b));
+    if (kind == VALUE_SPARSEVEC)
+        return sparse_sums(metric, sparse_elements(a), sparse_elements(b));
+    if (kind == VALUE_HALFVEC)
+        return half_sums(metric, halfvec_halves(a), halfvec_halves(b), dimensions);
+    return float_sums(metric, vector_floats(a), vector_floats(b), dimensions);
+}
+
+static inline Datum
+distance(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
+{
+    PG_RETURN_FLOAT8(distance_from_sums(metric, operand_sums(kind, fcinfo, metric)));
+}
+
+static inline Datum
+sum_of_terms(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
+{
+    PG_RETURN_FLOAT8(operand_sums(kind, fcinfo, metric).terms);
+}
+
+/* The angle between two unit vectors, as a fraction of half a turn. */
+static inline Datum
+spherical_distance(ValueKind kind, FunctionCallInfo fcinfo)
+{
+    PG_RETURN_FLOAT8(acos(clamp_cosine(operand_sums(kind, fcinfo, METRIC_IP).terms)) / M_PI);
+}
+
+static inline Datum
+bit_distance(FunctionCallInfo fcinfo, Metric metric)
+{
+    const VarBit *a = operand_detoast(fcinfo, 0);
+    const VarBit *b = operand_detoast(fcinfo, 1);
+
+    if (unlikely(VARBITLEN(a) != VARBITLEN(b)))
+        check_same_dimensions(VALUE_BIT, VARBITLEN(a), VARBITLEN(b));
+    PG_RETURN_FLOAT8(distance_bits(metric, VARBITS(a), VARBITS(b), VARBITBYTES(a)));
+}
+
+FOR_ALL_TYPES(l2_distance, distance, METRIC_L2);
+FOR_ALL_TYPES(negative_inner_product, distance, METRIC_IP);
+FOR_ALL_TYPES(cosine_distance, distance, METRIC_COSINE);
+FOR_ALL_TYPES(l1_distance, distance, METRIC_L1);
+FOR_ALL_TYPES(l2_squared_distance, sum_of_terms, METRIC_L2);
+FOR_ALL_TYPES(inner_product, sum_of_terms, METRIC_IP);
+FOR_DENSE_TYPES(spherical_distance, spherical_distance);
+SQL_FUNCTION(hamming_distance, bit_distance(fcinfo, METRIC_HAMMING));
+SQL_FUNCTION(jaccard_distance, bit_distance(fcinfo, METRIC_JACCARD));
+
+#define NUMERIC_OPERATORS(type)                                                                    \
+    {                                                                                              \
+        [METRIC_L2] = hnsw_##type##_l2_distance,                                                   \
+        [METRIC_IP] = hnsw_##type##_negative_inner_product,                                        \
+        [METRIC_COSINE] = hnsw_##type##_cosine_distance, [METRIC_L1] = hnsw_##type##_l1_distance,  \
+    }
+
+bool
+distance_identify(PGFunction function, ValueKind *kind, Metric *metric)
+{
+    static const PGFunction operators[VALUE_BIT + 1][METRIC_JACCARD + 1] = {
+        [VALUE_VECTOR] = NUMERIC_OPERATORS(vector),
+        [VALUE_HALFVEC] = NUMERIC_OPERATORS(halfvec),
+        [VALUE_SPARSEVEC] = NUMERIC_OPERATORS(sparsevec),
+        [VALUE_BIT] = {[METRIC_HAMMING] = hnsw_hamming_distance, hnsw_jaccard_distance},
+    };
+
+    for (ValueKind k = VALUE_VECTOR; k <= VALUE_BIT; k++)
+        for (Metric m = METRIC_L2; m <= METRIC_JACCARD; m++)
+            if (function != NULL && operators[k][m] == function)
+            {
+                *kind = k;
+                *metric = m;
+                return true;
+            }
+    return false;
+}
