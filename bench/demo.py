@@ -11,7 +11,6 @@ from bench.entry import run_main
 from bench.indexes import Index
 from bench.searchers import K, SqlSearcher
 from bench.tables import Table
-from tools.toolchain import default_version
 
 SIDE = 28
 SHADES = " .:-=+*#%@"
@@ -59,7 +58,7 @@ def show_speed(searcher: SqlSearcher) -> None:
 
 def main() -> None:
     index = Index(Pictures(catalog.load("fashion")))
-    with engine.ours({"shared_buffers": "1GB", "fsync": "off"}, default_version()) as ours:
+    with engine.ours({"shared_buffers": "1GB", "fsync": "off"}) as ours:
         build = indexes.ready(ours, index)
         print(f"\n{index.definition(index.name)};")
         print(f"{index.table.data}: {build['seconds']} s, {build['size']} MB")

@@ -139,9 +139,9 @@ def _running(name: str, server: Server) -> Iterator[Engine]:
 
 
 @contextmanager
-def ours(settings: Settings, version: int = REFERENCE_VERSION) -> Iterator[Engine]:
+def ours(settings: Settings) -> Iterator[Engine]:
     """A new cluster with a release build of the checkout."""
-    server = Server(stage(version, "release"), {**SETTINGS, **settings})
+    server = Server(stage(REFERENCE_VERSION, "release"), {**SETTINGS, **settings})
     with server, _running(OURS, server) as engine:
         yield engine
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.host import CACHE, ToolError, apt_install, locked, require, run, say
+from tools import conda, debian
+from tools.host import ToolError, run, say
 
 SHORTEST_PARAGRAPH = 100
 IDX_HEADER_BYTES = 16
@@ -16,7 +17,7 @@ FASHION_PIXELS = 28 * 28
 
 
 def _installed(package: str, path: str) -> Path:
-    if not Path(path).exists() and not apt_install(package):
+    if not Path(path).exists() and not debian.install(package):
         raise ToolError(f"{path} is missing; on Debian: apt-get install {package}")
     return Path(path)
 
@@ -49,22 +50,11 @@ def foldoc_paragraphs() -> list[str]:
 
 
 def embedded(model: str, texts: list[str]) -> np.ndarray:
-    python = _embedding_python()
+    # PyPI's PyTorch would bring gigabytes of CUDA.
+    python = conda.install("embed", "python", "python=3.11", "pytorch-cpu", "transformers")
     say(f"embedding {len(texts):,} texts with {model}, which takes minutes")
     with tempfile.TemporaryDirectory() as directory:
         source, target = Path(directory, "texts.json"), Path(directory, "vectors.npy")
         source.write_text(json.dumps(texts))
         run(python, Path(__file__).with_name("embed.py"), model, source, target)
         return np.asarray(np.load(target))
-
-
-def _embedding_python() -> Path:
-    """An interpreter with conda-forge's PyTorch, since PyPI's brings gigabytes of CUDA."""
-    prefix = CACHE / "embed"
-    with locked(prefix):
-        if not (prefix / "bin" / "python").exists():
-            say(f"installing PyTorch and Transformers into {prefix}")
-            create = (require("micromamba", "micromamba"), "create", "--yes", "--prefix", prefix)
-            packages = ("python=3.11", "pytorch-cpu", "transformers")
-            run(*create, "--override-channels", "-c", "conda-forge", *packages, capture=True)
-    return prefix / "bin" / "python"
