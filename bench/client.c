@@ -163,7 +163,7 @@ receive_result(Round *round, Connection *connection)
     fwrite(&latency, sizeof(latency), 1, round->results);
     for (int row = 0; row < round->header.nids; row++)
     {
-        int32_t id = row < PQntuples(result) ? atoi(PQgetvalue(result, row, 0)) : -1;
+        int32_t id = row < PQntuples(result) ? strtol(PQgetvalue(result, row, 0), NULL, 10) : -1;
 
         fwrite(&id, sizeof(id), 1, round->results);
     }
@@ -253,7 +253,7 @@ request_stop(int signal_number)
 int
 main(int argc, char **argv)
 {
-    int nconnections = argc == 3 ? atoi(argv[2]) : 0;
+    int nconnections = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
     Round round;
 
     if (nconnections < 1)

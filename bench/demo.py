@@ -8,6 +8,7 @@ from bench.data.catalog import Dataset
 from bench.data.truth import Truth
 from bench.engine import Engine
 from bench.entry import run_main
+from bench.filtered import Question
 from bench.indexes import Index
 from bench.searchers import K, SqlSearcher
 from bench.tables import Table
@@ -46,9 +47,11 @@ def show_search(ours: Engine, searcher: SqlSearcher) -> None:
 
 def show_speed(searcher: SqlSearcher) -> None:
     data = searcher.index.table.data
-    recall = searcher.default_recall(Truth.of(data, K))
+    truth = Truth.of(data, K)
+    recall = searcher.default_recall(truth)
     milliseconds = 1000 / searcher.run(None).rate
-    exact = searcher.with_settings({"enable_indexscan": "off"}).run(None, seconds=1)
+    question = Question(searcher.index, "", searcher.statement.requests, truth)
+    exact = question.searcher(searcher.engine, exact=True).run(None, seconds=1)
     print(
         f"\n{len(data.queries):,} held-out queries with default settings:"
         f" {milliseconds:.2f} ms each, recall@{K} {recall:.3f}."

@@ -25,9 +25,14 @@ DISTANCES = ("<->", "<#>", "<=>", "<+>")
 ELEMENTS = ("integer", "real", "float8", "numeric")
 
 # Each kind of operand has a table of its own, made by an expression of a vector.
+VALUES = {
+    "vector": "{}",
+    "halfvec": "{}::halfvec",
+    "sparsevec": "ARRAY(SELECT greatest(e, 0) FROM unnest({}::real[]) e)::sparsevec",
+}
 OPERANDS = {
-    **{t: f"{{}}::{t}" for t in TYPES},
-    **{f"{t}_text": f"{{}}::{t}::text" for t in TYPES},
+    **VALUES,
+    **{f"{t}_text": f"{value}::text" for t, value in VALUES.items()},
     **{f"{e}_array": f"{{}}::real[]::{e}[]" for e in ELEMENTS},
     "bit": "binary_quantize({})",
 }

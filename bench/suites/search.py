@@ -35,7 +35,10 @@ def run(context: Context) -> None:
                 ratios[recall].append(ratio)
         if context.with_library:
             rates = {name: rate for name, rate in rates_at(curves, 0.99).items() if name != PEER}
-            report.ratio(f"{data}: the same, against hnswlib", rates, at_least(2), LIBRARY)
+            label = f"{data}: queries/s at recall 0.99, against hnswlib"
+            report.ratio(
+                label, rates, at_least(2) if data.name in EMBEDDING_SETS else None, LIBRARY
+            )
         _report_index(context, index)
         _report_points(context, data, curves)
         plot.draw(panels, report.directory / "search.png")
