@@ -4,16 +4,19 @@
 #include "common/shortest_dec.h"
 #include "utils/builtins.h"
 
+#include "types/decimal.h"
 #include "types/function.h"
 
 /* The most that an element or an integer takes, with the punctuation after it. */
-#define ELEMENT_WIDTH FLOAT_SHORTEST_DECIMAL_LEN
+#define ELEMENT_WIDTH Max(FLOAT_SHORTEST_DECIMAL_LEN, DECIMAL_PRINT_BYTES)
 #define INTEGER_WIDTH 12
 
 static inline char *
 print_element(char *at, float element)
 {
-    return at + float_to_shortest_decimal_bufn(element, at);
+    char *end = decimal_print(at, element);
+
+    return likely(end != NULL) ? end : at + float_to_shortest_decimal_bufn(element, at);
 }
 
 static Datum
