@@ -74,12 +74,13 @@ def reformat(_: Arguments) -> None:
 
 def demo(args: Arguments) -> None:
     """Index real vectors in a throwaway server, and search them."""
-    run(venv.python("bench/requirements.txt"), "-m", "bench.demo", *args.words, cwd=ROOT)
+    run(venv.python("bench/requirements-demo.txt"), "-m", "bench.demo", *args.words, cwd=ROOT)
 
 
 def bench(args: Arguments) -> None:
     """Run the benchmarks with the remaining arguments."""
-    run(venv.python("bench/requirements.txt"), "-m", "bench", *args.words, cwd=ROOT)
+    python = venv.python("bench/requirements-demo.txt", "bench/requirements.txt")
+    run(python, "-m", "bench", *args.words, cwd=ROOT)
 
 
 def dist(_: Arguments) -> None:
