@@ -34,6 +34,11 @@ accumulate(Metric metric, Accumulators *sums, int slot, Lanes a, Lanes b)
         sums->a_squares[slot] += a * a;
         sums->b_squares[slot] += b * b;
     }
+
+#if defined(ISA_neon)
+    /* Otherwise GCC hoists every load of the unrolled loop, and spills the sums to make room. */
+    __asm__ volatile("");
+#endif
 }
 
 /* Halves the registers as lanes_total halves the lanes, so their width does not matter. */

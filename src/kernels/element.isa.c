@@ -5,7 +5,7 @@
 
 #include "kernels/lanes.h"
 
-#define NORM_LANES 32
+#define NORM_LANES 16
 #define IS_LITTLE_ENDIAN (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
 
 static void
@@ -107,25 +107,40 @@ count_nonzero(const float *floats, int count)
     return nonzero;
 }
 
+static void
+gather_nonzero(int32_t *positions, float *values, const float *floats, int count)
+{
+    for (int start = 0; start < count; start += 64)
+    {
+        uint64_t found = 0;
+
+        for (int at = 0; at < 64 && start + at < count; at += LANE_COUNT)
+            found |= lanes_nonzero(lanes_load(floats + start + at, count - start - at)) << at;
+        for (; found != 0; found &= found - 1)
+        {
+            int position = start + __builtin_ctzll(found);
+
+            *positions++ = position;
+            *values++ = floats[position];
+        }
+    }
+}
+
 static double
 norm(const float *floats, int count)
 {
-    double sum = 0;
+    double sums[NORM_LANES] = {0};
+    double rest = 0;
 
-    if (count >= NORM_LANES)
-    {
-        double sums[NORM_LANES] = {0};
-
-        for (; count >= NORM_LANES; count -= NORM_LANES, floats += NORM_LANES)
-#pragma GCC unroll 4
-            for (int lane = 0; lane < NORM_LANES; lane++)
-                sums[lane] += (double) floats[lane] * floats[lane];
-        for (int lane = 0; lane < NORM_LANES / 2; lane++)
-            sum += sums[lane] + sums[lane + NORM_LANES / 2];
-    }
+    for (; count >= NORM_LANES; count -= NORM_LANES, floats += NORM_LANES)
+#pragma GCC unroll 2
+        for (int lane = 0; lane < NORM_LANES; lane++)
+            sums[lane] += (double) floats[lane] * floats[lane];
     for (int i = 0; i < count; i++)
-        sum += (double) floats[i] * floats[i];
-    return sqrt(sum);
+        rest += (double) floats[i] * floats[i];
+    for (int lane = 0; lane < 4; lane++)
+        rest += (sums[lane] + sums[lane + 8]) + (sums[lane + 4] + sums[lane + 12]);
+    return sqrt(rest);
 }
 
 #define DEFINE_ARITHMETIC(name, sign)                                                              \
@@ -208,6 +223,7 @@ const ElementKernels ISA_SYMBOL(element_kernels) = {
     .largest = largest,
     .largest_half = largest_half,
     .count_nonzero = count_nonzero,
+    .gather_nonzero = gather_nonzero,
     .norm = norm,
     .add = add,
     .subtract = subtract,

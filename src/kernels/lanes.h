@@ -94,6 +94,21 @@ lanes_abs(Lanes lanes)
     return (Lanes) ((IntLanes) lanes & INT32_MAX);
 }
 
+/* Bit i is set if lane i is not zero. */
+LANES_INLINE uint64_t
+lanes_nonzero(Lanes lanes)
+{
+#if defined(ISA_avx512)
+    return _mm512_cmpneq_ps_mask(lanes, _mm512_setzero_ps());
+#elif defined(ISA_avx2)
+    return _mm256_movemask_ps((__m256) (lanes != 0));
+#else
+    IntLanes bits = (lanes != 0) & (IntLanes){1, 2, 4, 8};
+
+    return bits[0] + bits[1] + bits[2] + bits[3];
+#endif
+}
+
 /* Adds the upper half of the lanes to the lower half until one is left. */
 LANES_INLINE float
 lanes_total(Lanes lanes)

@@ -7,6 +7,7 @@
 
 #include "kernels/element.h"
 #include "types/check.h"
+#include "types/decimal.h"
 #include "types/function.h"
 
 static Datum
@@ -33,6 +34,19 @@ cast_value(ValueKind target, FunctionCallInfo fcinfo, ValueKind source)
     return vector_to(target, vector_from(source, PointerGetDatum(value)));
 }
 
+/* The same as the cast to real, which also goes through text, but faster. */
+static float
+round_numeric(Datum numeric)
+{
+    char *text = DatumGetCString(DirectFunctionCall1(numeric_out, numeric));
+    float result;
+
+    if (decimal_parse(text, text + strlen(text), &result) == NULL)
+        result = DatumGetFloat4(DirectFunctionCall1(numeric_float4, numeric));
+    pfree(text);
+    return result;
+}
+
 static void
 round_numerics(float *floats, ArrayType *array, int count)
 {
@@ -40,7 +54,7 @@ round_numerics(float *floats, ArrayType *array, int count)
 
     deconstruct_array(array, NUMERICOID, -1, false, TYPALIGN_INT, &numerics, NULL, &count);
     for (int i = 0; i < count; i++)
-        floats[i] = DatumGetFloat4(DirectFunctionCall1(numeric_float4, numerics[i]));
+        floats[i] = round_numeric(numerics[i]);
     pfree(numerics);
 }
 

@@ -82,17 +82,11 @@ sparse_from_floats(int dimensions, const int32 *indices, const float *floats, in
     check_nonzero_count(nonzero);
 
     Sparse *sparse = sparse_allocate(dimensions, nonzero);
-    float *values = sparse_values(sparse);
 
-    /* A zero is written too, and then overwritten, which spares a mispredicted branch. */
-    for (int from = 0, to = 0; to < nonzero; from++)
-    {
-        float value = floats[from];
-
-        sparse->indices[to] = indices ? indices[from] : from;
-        values[to] = value;
-        to += float_to_bits(value) << 1 != 0;
-    }
+    ELEMENTS->gather_nonzero(sparse->indices, sparse_values(sparse), floats, count);
+    if (indices != NULL)
+        for (int i = 0; i < nonzero; i++)
+            sparse->indices[i] = indices[sparse->indices[i]];
     return sparse;
 }
 
@@ -105,6 +99,7 @@ vector_from_sparse(const Sparse *sparse)
     SparseElements elements = sparse_elements(sparse);
 
     memset(vector->elements, 0, sparse->dimensions * sizeof(float));
+#pragma GCC unroll 4
     for (int i = 0; i < elements.count; i++)
         vector_floats(vector)[elements.indices[i]] = elements.values[i];
     return vector;
