@@ -2,9 +2,9 @@
  * The exact distances: what the SQL operators return.
  *
  * Terms are summed as floats in DISTANCE_LANES lanes and a fixed order, without fused
- * multiply-add, so every SIMD path gives the same bits.  Short of overflow and underflow, a sum is
- * off by at most (dimensions / 32 + 10) * 2^-24 times the sum of its terms' magnitudes.  For sparse
- * vectors the factor is (non-zeros of both + 10) * 2^-24.
+ * multiply-add, so every SIMD path gives the same bits, as does swapping the operands.  Short of
+ * overflow and underflow, a sum is off by at most (dimensions / 32 + 10) * 2^-24 times the sum of
+ * its terms' magnitudes.  For sparse vectors the factor is (non-zeros of both + 10) * 2^-24.
  */
 #ifndef HNSW_KERNELS_DISTANCE_H
 #define HNSW_KERNELS_DISTANCE_H
@@ -28,18 +28,6 @@ typedef struct DistanceSums
     float b_squares;
 } DistanceSums;
 
-typedef DistanceSums (*DenseSumKernel)(const void *a, const void *b, int dimensions);
-
-typedef struct DistanceKernels
-{
-    DenseSumKernel float_sums[NUMERIC_METRIC_COUNT];
-    DenseSumKernel half_sums[NUMERIC_METRIC_COUNT];
-    double (*hamming)(const uint8_t *a, const uint8_t *b, size_t bytes);
-    double (*jaccard)(const uint8_t *a, const uint8_t *b, size_t bytes);
-} DistanceKernels;
-
-SIMD_DECLARE(DistanceKernels, distance_kernels);
-
 /* The non-zero elements of a sparse vector, by ascending index. */
 typedef struct SparseElements
 {
@@ -48,7 +36,18 @@ typedef struct SparseElements
     const float *values;
 } SparseElements;
 
-extern DistanceSums sparse_sums(Metric metric, SparseElements a, SparseElements b);
+typedef DistanceSums (*DenseSumKernel)(const void *a, const void *b, int dimensions);
+
+typedef struct DistanceKernels
+{
+    DenseSumKernel float_sums[NUMERIC_METRIC_COUNT];
+    DenseSumKernel half_sums[NUMERIC_METRIC_COUNT];
+    DistanceSums (*sparse_sums)(Metric metric, const SparseElements *a, const SparseElements *b);
+    double (*hamming)(const uint8_t *a, const uint8_t *b, size_t bytes);
+    double (*jaccard)(const uint8_t *a, const uint8_t *b, size_t bytes);
+} DistanceKernels;
+
+SIMD_DECLARE(DistanceKernels, distance_kernels);
 
 /* Keeps a cosine that rounding has pushed past 1 or -1 in range.  NaN stays NaN. */
 static inline double
@@ -73,16 +72,23 @@ distance_from_sums(Metric metric, DistanceSums sums)
     }
 }
 
+/* The elements need not be aligned. */
 static inline DistanceSums
-float_sums(Metric metric, const float *a, const float *b, int dimensions)
+float_sums(Metric metric, const void *a, const void *b, int dimensions)
 {
     return SIMD_CURRENT(distance_kernels)->float_sums[metric](a, b, dimensions);
 }
 
 static inline DistanceSums
-half_sums(Metric metric, const Half *a, const Half *b, int dimensions)
+half_sums(Metric metric, const void *a, const void *b, int dimensions)
 {
     return SIMD_CURRENT(distance_kernels)->half_sums[metric](a, b, dimensions);
+}
+
+static inline DistanceSums
+sparse_sums(Metric metric, SparseElements a, SparseElements b)
+{
+    return SIMD_CURRENT(distance_kernels)->sparse_sums(metric, &a, &b);
 }
 
 static inline double

@@ -1,9 +1,15 @@
-/* The dense and bit distances.  Element i always goes to lane i % DISTANCE_LANES. */
+/* The distance kernels.  Element i of a dense vector always goes to lane i % DISTANCE_LANES. */
 #include "kernels/distance.h"
 
 #include "kernels/lanes.h"
 
 #define REGISTERS (DISTANCE_LANES / LANE_COUNT)
+
+/* Works on floats and on lanes, given the absolute value for either. */
+#define TERM(metric, a, b, magnitude)                                                              \
+    ((metric) == METRIC_L2   ? ((a) - (b)) * ((a) - (b))                                           \
+     : (metric) == METRIC_L1 ? magnitude((a) - (b))                                                \
+                             : (a) * (b))
 
 typedef struct Accumulators
 {
@@ -15,20 +21,14 @@ typedef struct Accumulators
 LANES_INLINE Lanes
 load(bool halves, const void *elements, int start, int count)
 {
-    return halves ? lanes_load_halves((const Half *) elements + start, count)
-                  : lanes_load((const float *) elements + start, count);
+    return halves ? lanes_load_halves((const UnalignedHalf *) elements + start, count)
+                  : lanes_load((const UnalignedFloat *) elements + start, count);
 }
 
 LANES_INLINE void
 accumulate(Metric metric, Accumulators *sums, int slot, Lanes a, Lanes b)
 {
-    if (metric == METRIC_L2)
-        sums->terms[slot] += (a - b) * (a - b);
-    else if (metric == METRIC_L1)
-        sums->terms[slot] += lanes_abs(a - b);
-    else
-        sums->terms[slot] += a * b;
-
+    sums->terms[slot] += TERM(metric, a, b, lanes_abs);
     if (metric == METRIC_COSINE)
     {
         sums->a_squares[slot] += a * a;
@@ -43,10 +43,10 @@ accumulate(Metric metric, Accumulators *sums, int slot, Lanes a, Lanes b)
 
 /* Halves the registers as lanes_total halves the lanes, so their width does not matter. */
 LANES_INLINE float
-total(Lanes *registers)
+total(Lanes *registers, int count)
 {
 #pragma GCC unroll 8
-    for (int step = REGISTERS - 1; step > 0; step--)
+    for (int step = count - 1; step > 0; step--)
     {
         int half = step >= 4 ? 4 : step >= 2 ? 2 : 1;
 
@@ -79,7 +79,8 @@ dense_sums(Metric metric, bool halves, const void *a, const void *b, int dimensi
             accumulate(metric, &sums, slot, load(halves, a, at, dimensions - at),
                        load(halves, b, at, dimensions - at));
 
-    return (DistanceSums){total(sums.terms), total(sums.a_squares), total(sums.b_squares)};
+    return (DistanceSums){total(sums.terms, REGISTERS), total(sums.a_squares, REGISTERS),
+                          total(sums.b_squares, REGISTERS)};
 }
 
 #define DEFINE_SUMS(name, metric)                                                                  \
@@ -96,6 +97,105 @@ DEFINE_SUMS(l2, METRIC_L2)
 DEFINE_SUMS(ip, METRIC_IP)
 DEFINE_SUMS(cosine, METRIC_COSINE)
 DEFINE_SUMS(l1, METRIC_L1)
+
+/* The longer sparse vector is taken this many elements at a time. */
+#define BLOCK 16
+#define BLOCK_REGISTERS (BLOCK / LANE_COUNT)
+
+/* The lanes of one register of a block that has this many elements. */
+LANES_INLINE Lanes
+load_block(const void *block, int count, int slot)
+{
+    int start = slot * LANE_COUNT;
+
+    return start < count ? load(false, block, start, count - start) : (Lanes){0};
+}
+
+/*
+ * Adds the terms of a's elements, from *next up to the block's last index.  Each is looked up by
+ * comparing it with the whole block, since a merge would mispredict a branch for most elements.
+ * Returns a bit for each of the block's elements that was matched.
+ */
+LANES_INLINE uint32_t
+sum_through_block(Metric metric, SparseElements a, int *next, SparseElements block, float *sum)
+{
+    IntLanes indices[BLOCK_REGISTERS];
+    uint32_t matched = 0;
+
+#pragma GCC unroll 4
+    for (int slot = 0; slot < BLOCK_REGISTERS; slot++)
+        indices[slot] = (IntLanes) load_block(block.indices, block.count, slot);
+
+    for (; *next < a.count && a.indices[*next] <= block.indices[block.count - 1]; ++*next)
+    {
+        uint32_t found = 0;
+
+#pragma GCC unroll 4
+        for (int slot = 0; slot < BLOCK_REGISTERS; slot++)
+            found |= lanes_equal(indices[slot], a.indices[*next]) << slot * LANE_COUNT;
+        found &= (1u << block.count) - 1;
+        matched |= found;
+
+        float candidate = block.values[__builtin_ctz(found | 1u << (block.count - 1))];
+        float other = float_from_bits(float_to_bits(candidate) & -(uint32_t) (found != 0));
+
+        *sum += TERM(metric, a.values[*next], other, fabsf);
+    }
+    return matched;
+}
+
+LANES_INLINE float
+sparse_terms(Metric metric, SparseElements a, SparseElements b)
+{
+    Lanes unmatched[BLOCK_REGISTERS] = {0};
+    float sum = 0;
+    int next = 0;
+
+    for (int start = 0; start < b.count; start += BLOCK)
+    {
+        int count = b.count - start < BLOCK ? b.count - start : BLOCK;
+        SparseElements block = {count, b.indices + start, b.values + start};
+        uint32_t matched = sum_through_block(metric, a, &next, block, &sum);
+
+#pragma GCC unroll 4
+        for (int slot = 0; slot < BLOCK_REGISTERS && metric != METRIC_IP; slot++)
+        {
+            Lanes alone =
+                lanes_clear(load_block(block.values, count, slot), matched >> slot * LANE_COUNT);
+
+            unmatched[slot] += TERM(metric, alone, 0, lanes_abs);
+        }
+    }
+    for (; next < a.count && metric != METRIC_IP; next++)
+        sum += TERM(metric, a.values[next], 0, fabsf);
+    return sum + total(unmatched, BLOCK_REGISTERS);
+}
+
+static DistanceSums
+sparse(Metric metric, const SparseElements *a, const SparseElements *b)
+{
+    /* The choice must not depend on the operands' order, or the rounding would. */
+    bool swap = a->count != b->count
+                    ? a->count > b->count
+                    : memcmp(a->indices, b->indices, a->count * sizeof(int32_t)) > 0;
+    SparseElements shorter = swap ? *b : *a;
+    SparseElements longer = swap ? *a : *b;
+    DistanceSums sums = {0};
+
+    if (metric == METRIC_L2)
+        sums.terms = sparse_terms(METRIC_L2, shorter, longer);
+    else if (metric == METRIC_L1)
+        sums.terms = sparse_terms(METRIC_L1, shorter, longer);
+    else
+        sums.terms = sparse_terms(METRIC_IP, shorter, longer);
+
+    if (metric == METRIC_COSINE)
+    {
+        sums.a_squares = float_ip(a->values, a->values, a->count).terms;
+        sums.b_squares = float_ip(b->values, b->values, b->count).terms;
+    }
+    return sums;
+}
 
 typedef struct BitCounts
 {
@@ -148,6 +248,7 @@ jaccard(const uint8_t *a, const uint8_t *b, size_t bytes)
 const DistanceKernels ISA_SYMBOL(distance_kernels) = {
     .float_sums = {float_l2, float_ip, float_cosine, float_l1},
     .half_sums = {half_l2, half_ip, half_cosine, half_l1},
+    .sparse_sums = sparse,
     .hamming = hamming,
     .jaccard = jaccard,
 };

@@ -26,9 +26,13 @@ typedef float Lanes __attribute__((vector_size(LANE_COUNT * sizeof(float))));
 typedef int32_t IntLanes __attribute__((vector_size(LANE_COUNT * sizeof(int32_t))));
 typedef Half HalfLanes __attribute__((vector_size(LANE_COUNT * sizeof(Half))));
 
+/* Loads take any address, since a short value in a tuple is not aligned. */
+typedef float UnalignedFloat __attribute__((aligned(1)));
+typedef Half UnalignedHalf __attribute__((aligned(1)));
+
 /* Lanes past the count are zero, and their memory is not touched. */
 LANES_INLINE Lanes
-lanes_load(const float *floats, int count)
+lanes_load(const UnalignedFloat *floats, int count)
 {
     Lanes lanes = {0};
 
@@ -47,7 +51,7 @@ lanes_load(const float *floats, int count)
 }
 
 LANES_INLINE Lanes
-lanes_load_halves(const Half *halves, int count)
+lanes_load_halves(const UnalignedHalf *halves, int count)
 {
     HalfLanes narrow = {0};
 
@@ -94,19 +98,40 @@ lanes_abs(Lanes lanes)
     return (Lanes) ((IntLanes) lanes & INT32_MAX);
 }
 
+/* Bit i is set if lane i equals the number. */
+LANES_INLINE uint32_t
+lanes_equal(IntLanes lanes, int32_t number)
+{
+#if defined(ISA_avx512)
+    return _mm512_cmpeq_epi32_mask((__m512i) lanes, _mm512_set1_epi32(number));
+#elif defined(ISA_avx2)
+    return _mm256_movemask_ps((__m256) (lanes == number));
+#elif defined(ISA_neon)
+    return vaddvq_s32((lanes == number) & (IntLanes){1, 2, 4, 8});
+#else
+    IntLanes bits = (lanes == number) & (IntLanes){1, 2, 4, 8};
+
+    return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
 /* Bit i is set if lane i is not zero. */
 LANES_INLINE uint64_t
 lanes_nonzero(Lanes lanes)
 {
-#if defined(ISA_avx512)
-    return _mm512_cmpneq_ps_mask(lanes, _mm512_setzero_ps());
-#elif defined(ISA_avx2)
-    return _mm256_movemask_ps((__m256) (lanes != 0));
-#else
-    IntLanes bits = (lanes != 0) & (IntLanes){1, 2, 4, 8};
+    return lanes_equal((IntLanes) lanes_abs(lanes), 0) ^ ((1u << LANE_COUNT) - 1);
+}
 
-    return bits[0] + bits[1] + bits[2] + bits[3];
-#endif
+/* Zeroes lane i if bit i is set. */
+LANES_INLINE Lanes
+lanes_clear(Lanes lanes, int32_t bits)
+{
+    static const int32_t each_bit[] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                       256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+    IntLanes own_bit;
+
+    memcpy(&own_bit, each_bit, sizeof(own_bit));
+    return (Lanes) ((IntLanes) lanes & ((own_bit & bits) == 0));
 }
 
 /* Adds the upper half of the lanes to the lower half until one is left. */

@@ -5,9 +5,9 @@
 #include "utils/array.h"
 #include "utils/fmgrprotos.h"
 
+#include "kernels/decimal.h"
 #include "kernels/element.h"
 #include "types/check.h"
-#include "types/decimal.h"
 #include "types/function.h"
 
 static Datum

@@ -31,9 +31,8 @@ check_dimensions(ValueKind kind, int64 dimensions, int32 typmod)
 }
 
 void
-check_same_dimensions(ValueKind kind, int a, int b)
+report_different_dimensions(ValueKind kind, int a, int b)
 {
-    if (a != b)
         ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
                 errmsg("cannot combine %s values of %d and %d dimensions", kind_name(kind), a, b));
 }

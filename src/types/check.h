@@ -14,9 +14,17 @@ kind_max_dimensions(ValueKind kind)
 
 /* A typmod of -1 allows any number of dimensions that the type does. */
 extern void check_dimensions(ValueKind kind, int64 dimensions, int32 typmod);
-extern void check_same_dimensions(ValueKind kind, int a, int b);
 extern void check_nonzero_count(int count);
 extern void check_sparse_indices(const Sparse *sparse);
 extern void check_finite(ValueKind kind, const float *floats, int count);
+
+extern void report_different_dimensions(ValueKind kind, int a, int b);
+
+static inline void
+check_same_dimensions(ValueKind kind, int a, int b)
+{
+    if (unlikely(a != b))
+        report_different_dimensions(kind, a, b);
+}
 
 #endif

@@ -7,20 +7,33 @@
 #include "types/function.h"
 #include "types/operand.h"
 
+/* A field of a value, given the bytes after its header. */
+#define FIELD(data, type, field) ((data) + offsetof(type, field) - VARHDRSZ)
+
+static inline DistanceSums
+dense_operand_sums(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
+{
+    const char *a = operand_data(fcinfo, 0);
+    const char *b = operand_data(fcinfo, 1);
+    int16 dimensions[2];
+
+    memcpy(&dimensions[0], FIELD(a, Dense, dimensions), sizeof(int16));
+    memcpy(&dimensions[1], FIELD(b, Dense, dimensions), sizeof(int16));
+    check_same_dimensions(kind, dimensions[0], dimensions[1]);
+    return (kind == VALUE_HALFVEC ? half_sums : float_sums)(metric, FIELD(a, Dense, elements), FIELD(b, Dense, elements), dimensions[0]);
+}
+
 static inline DistanceSums
 operand_sums(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
 {
-    const void *a = operand_detoast(fcinfo, 0);
-    const void *b = operand_detoast(fcinfo, 1);
-    int dimensions = value_dimensions(kind, a);
+    if (kind != VALUE_SPARSEVEC)
+        return dense_operand_sums(kind, fcinfo, metric);
 
-    if (unlikely(dimensions != value_dimensions(kind, b)))
-        check_same_dimensions(kind, dimensions, value_dimensions(kind, b));
-    if (kind == VALUE_SPARSEVEC)
-        return sparse_sums(metric, sparse_elements(a), sparse_elements(b));
-    if (kind == VALUE_HALFVEC)
-        return half_sums(metric, halfvec_halves(a), halfvec_halves(b), dimensions);
-    return float_sums(metric, vector_floats(a), vector_floats(b), dimensions);
+    const Sparse *a = operand_detoast(fcinfo, 0);
+    const Sparse *b = operand_detoast(fcinfo, 1);
+
+    check_same_dimensions(kind, a->dimensions, b->dimensions);
+    return sparse_sums(metric, sparse_elements(a), sparse_elements(b));
 }
 
 static inline Datum
@@ -45,12 +58,14 @@ spherical_distance(ValueKind kind, FunctionCallInfo fcinfo)
 static inline Datum
 bit_distance(FunctionCallInfo fcinfo, Metric metric)
 {
-    const VarBit *a = operand_detoast(fcinfo, 0);
-    const VarBit *b = operand_detoast(fcinfo, 1);
+    const char *a = operand_data(fcinfo, 0);
+    const char *b = operand_data(fcinfo, 1);
+    int32 lengths[2];
 
-    if (unlikely(VARBITLEN(a) != VARBITLEN(b)))
-        check_same_dimensions(VALUE_BIT, VARBITLEN(a), VARBITLEN(b));
-    PG_RETURN_FLOAT8(distance_bits(metric, VARBITS(a), VARBITS(b), VARBITBYTES(a)));
+    memcpy(&lengths[0], FIELD(a, VarBit, bit_len), sizeof(int32));
+    memcpy(&lengths[1], FIELD(b, VarBit, bit_len), sizeof(int32));
+    check_same_dimensions(VALUE_BIT, lengths[0], lengths[1]);
+    PG_RETURN_FLOAT8(distance_bits(metric, (const uint8 *) FIELD(a, VarBit, bit_dat), (const uint8 *) FIELD(b, VarBit, bit_dat), ((size_t) lengths[0] + 7) / 8));
 }
 
 FOR_ALL_TYPES(l2_distance, distance, METRIC_L2);

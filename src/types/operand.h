@@ -21,4 +21,15 @@ operand_detoast(FunctionCallInfo fcinfo, int position)
     return pg_detoast_datum(value);
 }
 
+/* The same for the bytes after the header.  They may be unaligned, which spares short values a copy. */
+static inline const char *
+operand_data(FunctionCallInfo fcinfo, int position)
+{
+    struct varlena *value = PG_GETARG_RAW_VARLENA_P(position);
+
+    if (VARATT_IS_SHORT(value) && !VARATT_IS_EXTERNAL(value))
+        return VARDATA_SHORT(value);
+    return VARDATA((struct varlena *) operand_detoast(fcinfo, position));
+}
+
 #endif

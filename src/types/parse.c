@@ -3,8 +3,8 @@
 
 #include "mb/pg_wchar.h"
 
+#include "kernels/decimal.h"
 #include "types/check.h"
-#include "types/decimal.h"
 #include "types/function.h"
 
 /* How much of the text an error quotes, in bytes. */

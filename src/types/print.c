@@ -4,19 +4,39 @@
 #include "common/shortest_dec.h"
 #include "utils/builtins.h"
 
-#include "types/decimal.h"
+#include "kernels/digits.h"
 #include "types/function.h"
 
 /* The most that an element or an integer takes, with the punctuation after it. */
-#define ELEMENT_WIDTH Max(FLOAT_SHORTEST_DECIMAL_LEN, DECIMAL_PRINT_BYTES)
+#define ELEMENT_WIDTH Max(FLOAT_SHORTEST_DECIMAL_LEN, DIGITS_WRITE_BYTES)
 #define INTEGER_WIDTH 12
 
-static inline char *
-print_element(char *at, float element)
+/* Writes elements with commas between them, each after its index if there are indices. */
+static char *
+print_elements(char *at, const int32 *indices, const float *values, int count)
 {
-    char *end = decimal_print(at, element);
+    Digits digits;
 
-    return likely(end != NULL) ? end : at + float_to_shortest_decimal_bufn(element, at);
+    for (int start = 0; start < count; start += DIGITS_BATCH)
+    {
+        int size = Min(DIGITS_BATCH, count - start);
+
+        digits_find(&digits, values + start, size);
+        for (int i = 0; i < size; i++)
+        {
+            if (indices != NULL)
+            {
+                at += pg_ultoa_n(indices[start + i] + 1, at);
+                *at++ = ':';
+            }
+            if (likely(digits.length[i] > 0))
+                at = digits_write(at, &digits, i);
+            else
+                at += float_to_shortest_decimal_bufn(values[start + i], at);
+            *at++ = ',';
+        }
+    }
+    return count > 0 ? at - 1 : at;
 }
 
 static Datum
@@ -24,15 +44,9 @@ dense_out(ValueKind kind, FunctionCallInfo fcinfo)
 {
     const Dense *vector = vector_from(kind, PG_GETARG_DATUM(0));
     char *text = palloc(vector->dimensions * ELEMENT_WIDTH + sizeof("[]"));
-    char *at = text;
 
-    for (int i = 0; i < vector->dimensions; i++)
-    {
-        *at++ = ',';
-        at = print_element(at, vector_floats(vector)[i]);
-    }
     text[0] = '[';
-    strcpy(at, "]");
+    strcpy(print_elements(text + 1, NULL, vector_floats(vector), vector->dimensions), "]");
     PG_RETURN_CSTRING(text);
 }
 
@@ -42,17 +56,9 @@ sparse_out(FunctionCallInfo fcinfo)
     const Sparse *sparse = PG_GETARG_SPARSE(0);
     char *text =
         palloc(sparse->count * (INTEGER_WIDTH + ELEMENT_WIDTH) + sizeof("{}/") + INTEGER_WIDTH);
-    char *at = text;
+    char *at = print_elements(text + 1, sparse->indices, sparse_values(sparse), sparse->count);
 
-    *at++ = '{';
-    for (int i = 0; i < sparse->count; i++)
-    {
-        if (i > 0)
-            *at++ = ',';
-        at += pg_ultoa_n(sparse->indices[i] + 1, at);
-        *at++ = ':';
-        at = print_element(at, sparse_values(sparse)[i]);
-    }
+    text[0] = '{';
     *at++ = '}';
     *at++ = '/';
     pg_ltoa(sparse->dimensions, at);

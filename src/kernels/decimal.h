@@ -1,23 +1,19 @@
 /*
- * Fast conversion between floats and decimal text, with no PostgreSQL headers.
- *
- * Both directions work in double precision, whose 29 spare bits nearly always decide the rounding.
- * Where they might not, they decline, and the caller uses the general routine.
+ * Reading a float from decimal text.  The work is done in double precision, whose 29 spare bits
+ * nearly always decide the rounding.  Where they might not, it declines, and strtof is needed.
  */
-#ifndef HNSW_TYPES_DECIMAL_H
-#define HNSW_TYPES_DECIMAL_H
+#ifndef HNSW_KERNELS_DECIMAL_H
+#define HNSW_KERNELS_DECIMAL_H
 
 #include <float.h>
 #include <math.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
 #include "kernels/half.h"
 
 #define DECIMAL_MIN_POWER (-60)
 #define DECIMAL_MAX_POWER 49
 #define DECIMAL_MAX_DIGITS 19 /* that fit in 64 bits */
-#define DECIMAL_PRINT_BYTES 16
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
@@ -171,103 +167,6 @@ decimal_parse(const char *at, const char *end, float *result)
         return NULL;
     *result = float_from_bits(float_to_bits(*result) | negative << 31);
     return at;
-}
-
-/* The eight digit values of a number below 10^8. */
-static inline uint64_t
-split_digits(uint32_t number)
-{
-    uint64_t fours = number / 10000 | (uint64_t) (number % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007F0000007F);
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
-
-    return tens | (twos - tens * 10) << 8;
-}
-
-static inline void
-write_digits(char *at, uint64_t digits)
-{
-    digits = little_endian(digits | EACH_BYTE('0'));
-    memcpy(at, &digits, sizeof(digits));
-}
-
-/* Writes nine digits, with the point after the first, times 10^power.  Trailing zeros are cut. */
-static inline char *
-write_decimal(char *at, uint32_t number, int power)
-{
-    char first = (char) ('0' + number / 100000000);
-    uint64_t rest = split_digits(number % 100000000);
-    int length = rest == 0 ? 1 : 9 - __builtin_clzll(rest) / 8;
-
-    if (power < 0 && power >= -4)
-    {
-        memcpy(at, "0.000", 5);
-        at += 1 - power;
-        *at = first;
-        write_digits(at + 1, rest);
-        return at + length;
-    }
-
-    bool fixed = power >= 0 && power < 6;
-    int whole = fixed ? power + 1 : 1;
-
-    *at = first;
-    write_digits(at + 1, rest);
-    at[whole] = '.';
-    write_digits(at + whole + 1, rest >> 8 * (whole - 1));
-    at += length > whole ? length + 1 : whole;
-    if (fixed)
-        return at;
-
-    *at++ = 'e';
-    *at++ = power < 0 ? '-' : '+';
-    *at++ = (char) ('0' + abs(power) / 10);
-    *at++ = (char) ('0' + abs(power) % 10);
-    return at;
-}
-
-/*
- * Writes the shortest text that reads back as this finite float, as PostgreSQL would, and returns
- * its end, or declines with NULL.  May overwrite DECIMAL_PRINT_BYTES either way.
- */
-static inline char *
-decimal_print(char *at, float value)
-{
-    uint32_t bits = float_to_bits(value);
-    int exponent = (int) (bits >> 23 & 0xFF);
-
-    *at = '-';
-    at += bits >> 31;
-    if (bits << 1 == 0)
-    {
-        *at = '0';
-        return at + 1;
-    }
-
-    /* Left out: the tiniest floats, and powers of two, whose neighbours are unevenly spaced. */
-    if (exponent <= 24 || bits << 9 == 0)
-        return NULL;
-
-    /* Scale so that neighbouring floats are from 1 to under 10 apart.  1233/4096 is log10(2). */
-    int power = -((exponent - 150) * 1233 >> 12);
-    double scaled = fabsf(value) * power_of_ten(power);
-    double reach = float_from_bits((uint32_t) (exponent - 24) << 23) * power_of_ten(power);
-
-    /* The nearest integer is then within reach, and at most one multiple of ten, which is shorter.
-     */
-    int32_t unit = (int32_t) (scaled + 0.5);
-    int32_t ten = (int32_t) (scaled * 0.1 + 0.5) * 10;
-    double excess = fabs(ten - scaled) - reach;
-
-    if (fabs(excess) < 1e-6 || fabs(unit - scaled) > 0.5 - 1e-6)
-        return NULL;
-
-    static const uint32_t padding[] = {1, 10, 100};
-    uint32_t number = unit + (ten - unit) * (excess < 0);
-    int missing = (number < 100000000) + (number < 10000000);
-
-    return write_decimal(at, number * padding[missing], 8 - missing - power);
 }
 
 #endif
