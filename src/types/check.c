@@ -33,8 +33,8 @@ check_dimensions(ValueKind kind, int64 dimensions, int32 typmod)
 void
 report_different_dimensions(ValueKind kind, int a, int b)
 {
-        ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-                errmsg("cannot combine %s values of %d and %d dimensions", kind_name(kind), a, b));
+    ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+            errmsg("cannot combine %s values of %d and %d dimensions", kind_name(kind), a, b));
 }
 
 void

@@ -20,7 +20,8 @@ dense_operand_sums(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
     memcpy(&dimensions[0], FIELD(a, Dense, dimensions), sizeof(int16));
     memcpy(&dimensions[1], FIELD(b, Dense, dimensions), sizeof(int16));
     check_same_dimensions(kind, dimensions[0], dimensions[1]);
-    return (kind == VALUE_HALFVEC ? half_sums : float_sums)(metric, FIELD(a, Dense, elements), FIELD(b, Dense, elements), dimensions[0]);
+    return (kind == VALUE_HALFVEC ? half_sums : float_sums)(
+        metric, FIELD(a, Dense, elements), FIELD(b, Dense, elements), dimensions[0]);
 }
 
 static inline DistanceSums
@@ -65,7 +66,9 @@ bit_distance(FunctionCallInfo fcinfo, Metric metric)
     memcpy(&lengths[0], FIELD(a, VarBit, bit_len), sizeof(int32));
     memcpy(&lengths[1], FIELD(b, VarBit, bit_len), sizeof(int32));
     check_same_dimensions(VALUE_BIT, lengths[0], lengths[1]);
-    PG_RETURN_FLOAT8(distance_bits(metric, (const uint8 *) FIELD(a, VarBit, bit_dat), (const uint8 *) FIELD(b, VarBit, bit_dat), ((size_t) lengths[0] + 7) / 8));
+    PG_RETURN_FLOAT8(distance_bits(metric, (const uint8 *) FIELD(a, VarBit, bit_dat),
+                                   (const uint8 *) FIELD(b, VarBit, bit_dat),
+                                   ((size_t) lengths[0] + 7) / 8));
 }
 
 FOR_ALL_TYPES(l2_distance, distance, METRIC_L2);

@@ -21,7 +21,8 @@ operand_detoast(FunctionCallInfo fcinfo, int position)
     return pg_detoast_datum(value);
 }
 
-/* The same for the bytes after the header.  They may be unaligned, which spares short values a copy. */
+/* The same for the bytes after the header.  They may be unaligned, which spares short values a
+ * copy. */
 static inline const char *
 operand_data(FunctionCallInfo fcinfo, int position)
 {
