@@ -78,3 +78,6 @@ uninstall-vector:
 endif
 
 -include $(ROOT)/tools/targets.mk
+
+.PHONY: fuzz
+fuzz: ; @cd $(ROOT) && PYTHONPATH=. $(TOOLS_PYTHON) test/fuzz/run.py $(FUZZ_SECONDS)

@@ -31,11 +31,11 @@ shortest_integer(float value, double scale)
     int32_t ten = (int32_t) (scaled * 0.1 + 0.5) * 10;
     float excess = (float) (fabs(ten - scaled) - reach);
     float tie = (float) (0.5 - fabs(unit - scaled));
+    int32_t sure = fabsf(excess) > DOUBT;
 
-    /* Also decline the tiniest floats, and powers of two, whose neighbours are unevenly spaced. */
-    int32_t sure = (fabsf(excess) > DOUBT) & (tie > DOUBT) & (biased_exponent(value) > 24) &
-                   (float_to_bits(value) << 9 != 0);
-
+    sure &= tie > DOUBT;
+    sure &= biased_exponent(value) > 24;    /* or reach would be subnormal */
+    sure &= float_to_bits(value) << 9 != 0; /* a power of two has unevenly spaced neighbours */
     return (unit + ((ten - unit) & -(excess < 0))) & -sure;
 }
 

@@ -44,7 +44,8 @@ lanes_load(const UnalignedFloat *floats, int count)
 #if defined(ISA_avx512)
     return _mm512_maskz_loadu_ps((1u << count) - 1, floats);
 #elif defined(ISA_avx2)
-    return _mm256_maskload_ps(floats, (__m256i) ((IntLanes){0, 1, 2, 3, 4, 5, 6, 7} < count));
+    return _mm256_maskload_ps((const void *) floats,
+                              (__m256i) ((IntLanes){0, 1, 2, 3, 4, 5, 6, 7} < count));
 #else
     return (Lanes){floats[0], count > 1 ? floats[1] : 0, count > 2 ? floats[2] : 0, 0};
 #endif

@@ -20,7 +20,7 @@ run: $(FUZZERS:=.run)
 $(FUZZERS:=.run): %.run: %
 	mkdir -p $<.corpus
 	./$< -max_total_time=$(SECONDS) -dict=$(ROOT)/test/fuzz/words.dict -verbosity=0 \
-		-print_final_stats=1 -artifact_prefix=$(CURDIR)/ $<.corpus
+		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$(CURDIR)/ $<.corpus
 
 $(FUZZERS): %: %.o $(OBJS)
 

@@ -20,7 +20,7 @@ static void *
 call(PGFunction function, const void *argument)
 {
     LOCAL_FCINFO(fcinfo, 3);
-    sigjmp_buf on_error;
+    static sigjmp_buf on_error;
 
     InitFunctionCallInfoData(*fcinfo, NULL, 3, InvalidOid, NULL, NULL);
     fcinfo->args[0].value = PointerGetDatum(argument);
