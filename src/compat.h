@@ -6,4 +6,28 @@
 #include "varatt.h"
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define relation_locator(relation) ((relation)->rd_locator)
+#else
+#define relation_locator(relation) ((relation)->rd_node)
+#define InitBufferTag(tag, locator, fork, block) INIT_BUFFERTAG(*(tag), *(locator), fork, block)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define vacuum_pause() vacuum_delay_point(false)
+#define count_index_search(scan)                                                                   \
+    ((scan)->instrument != NULL ? (void) (scan)->instrument->nsearches++ : (void) 0)
+#else
+#define vacuum_pause() vacuum_delay_point()
+#define count_index_search(scan) ((void) 0)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define allow_parallel_build(routine) ((routine)->amcanbuildparallel = true)
+#define is_autovacuum_worker() AmAutoVacuumWorkerProcess()
+#else
+#define is_autovacuum_worker() IsAutoVacuumWorkerProcess()
+#define allow_parallel_build(routine) ((void) 0)
+#endif
+
 #endif

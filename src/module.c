@@ -3,7 +3,8 @@
 
 #include "fmgr.h"
 
-#include "kernels/simd.h"
+#include "am/options.h"
+#include "settings.h"
 
 PG_MODULE_MAGIC;
 
@@ -12,5 +13,6 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-    simd_select(SIMD_AVX512);
+    settings_init();
+    options_init();
 }

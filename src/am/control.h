@@ -23,7 +23,7 @@ typedef struct ScanControl
 {
     /* Read at the first amgettuple after each amrescan. */
     ScanMode mode;
-    int64 rows_wanted;   /* the search starts wide enough for these, and widens as more are pulled */
+    int64 rows_wanted; /* the search starts wide enough for these, and widens as more are pulled */
     double max_distance; /* the scan may end at rows beyond this; +Infinity for no threshold */
 
     /*

@@ -1,2 +1,0 @@
-\echo Load this file with CREATE EXTENSION. \quit
-

@@ -1,0 +1,103 @@
+/*
+ * The best-first search of one level of a graph, and the greedy descent to that level.
+ *
+ * The pool holds estimates, and the window holds the distances of the nearest expanded nodes.
+ * The search rests when no estimate is inside the window, and goes on if the window is widened.
+ * It holds one node at a time, and skips links that no longer lead where they did.
+ */
+#ifndef HNSW_GRAPH_SEARCH_H
+#define HNSW_GRAPH_SEARCH_H
+
+#include "graph/pool.h"
+#include "graph/probe.h"
+
+/* Where nodes come from. */
+typedef struct NodeSource
+{
+    /* Returns NULL if the slot holds no node.  Releases the node that was read before. */
+    const GraphNode *(*read)(struct NodeSource *source, SlotId id);
+    void (*release)(struct NodeSource *source);
+
+    /* A hint that the start of this node will be read soon. */
+    void (*prefetch)(struct NodeSource *source, SlotId id, int bytes);
+
+    /* How many candidates are worth prefetching: more when reads wait for a disk. */
+    int lookahead;
+} NodeSource;
+
+typedef struct Search Search;
+
+/* Sees each live node that is expanded, and returns the distance at which it enters the window. */
+typedef float (*SearchVisitor)(Search *search, SlotId id, const GraphNode *node, float distance);
+
+struct Search
+{
+    NodeSource *source;
+    Allocator allocator;
+    const Probe *probe;
+    SearchVisitor visitor; /* may be NULL */
+    void *owner;
+    bool stopped; /* a visitor may set this */
+
+    uint64_t graph;
+    bool any_graph;
+    int level;
+    int width;
+
+    Pool pool;
+    Heap window;  /* complemented ordered_bits, so that the farthest is on top */
+    Heap outside; /* the ordered_bits of the other expanded nodes */
+    Visits expanded;
+    Visits measured; /* without sketches: the neighbours that have been read */
+    SlotId prefetched[8];
+    int64_t hops;
+
+    /* The nearest node on this level, a live one if there is any. */
+    SlotId nearest;
+    SlotId nearest_down;
+    float nearest_distance;
+    bool nearest_is_live;
+};
+
+/* `width` only sizes the first allocations. */
+extern void search_init(Search *search, NodeSource *source, Allocator allocator, const Probe *probe,
+                        int width);
+
+/* Forgets everything, and readies a search of this level with no candidates and no visitor. */
+extern void search_begin(Search *search, uint64_t graph, int level, int width);
+
+/* Adds a node that will be expanded whatever its distance. */
+extern void search_seed(Search *search, SlotId id);
+
+/* Keeps a node from being expanded. */
+extern void search_skip(Search *search, SlotId id);
+
+/* Reads a node from the source, or returns NULL unless it is on this level of this graph. */
+extern const GraphNode *search_read(const Search *search, SlotId id);
+
+/* Expands one node and returns true, or returns false when the search rests. */
+extern bool search_step(Search *search);
+
+/* Steps until the search rests. */
+extern void search_run(Search *search);
+
+extern void search_widen(Search *search, int width);
+
+/* Whether no candidates are left, at any distance. */
+extern bool search_is_dry(Search *search);
+
+/* Descends from an entry on `from_level`, and returns a near node on `to_level` or NO_SLOT. */
+extern SlotId search_descend(Search *search, uint64_t graph, SlotId entry, int from_level,
+                             int to_level);
+
+/* The probe's distance to this node if the search has measured it, and otherwise `unknown`. */
+extern float search_known_distance(const Search *search, SlotId id, float unknown);
+
+/* Whether a node at these ordered_bits would be in the window now. */
+static inline bool
+search_admits(const Search *search, int32_t key)
+{
+    return search->window.count < search->width || key < ~search->window.items[0];
+}
+
+#endif
