@@ -203,6 +203,8 @@ has_one_graph(const Finder *finder)
 }
 
 /*
+ * Returns where the descent ends.  The root is a start too, since pinned edges lead from it to all.
+ *
  * Several graphs share one search, which would never enter a graph whose start is far away.  So
  * each is first searched alone, and starts from its nearest node.
  */
@@ -214,14 +216,14 @@ find_start(Finder *finder, const GraphCell *graph)
     SlotId start = search_descend(search, graph->key, graph->entry, graph->entry_level, 0);
 
     finder->control->nodes_expanded += search->hops - hops;
-    start = start != NO_SLOT ? start : graph->root;
     if (has_one_graph(finder))
     {
-        finder->root = graph->root;
+        finder->starts = lappend_oid(finder->starts, graph->root);
         return start;
     }
     search_begin(search, graph->key, 0, hnsw_ef_search);
     search_seed(search, start);
+    search_seed(search, graph->root);
     run_search(finder);
     return search->nearest;
 }
@@ -234,7 +236,11 @@ open_graph(const Graph *graph, void *context)
     for (int placement = 0; placement < PLACE_GRAPH; placement++)
         add_outside_rows(finder, graph, placement);
     if (finder->has_search && finder->state == FINDER_SEARCHING && graph->cell.root != NO_SLOT)
-        finder->starts = lappend_oid(finder->starts, find_start(finder, &graph->cell));
+    {
+        SlotId start = find_start(finder, &graph->cell);
+
+        finder->starts = lappend_oid(finder->starts, start);
+    }
 }
 
 static void
@@ -299,12 +305,6 @@ finder_cover(Finder *finder, int64 rank)
 
     bool rested = run_search(finder);
 
-    if (rested && finder->root != NO_SLOT && search_is_dry(search))
-    {
-        search_seed(search, finder->root);
-        finder->root = NO_SLOT;
-        rested = run_search(finder);
-    }
     if (finder->state == FINDER_SEARCHING && (!rested || search->window.count < search->width))
         sweep(finder);
 }

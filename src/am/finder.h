@@ -34,7 +34,6 @@ typedef struct Finder
     bool has_search;
     int64 covered; /* the groups that may leave the ranking before the search must widen */
     int64 nodes;   /* expanded or swept */
-    SlotId root;   /* of the only graph, until the search has been there */
     List *starts;
     Reader reader;
     Search search;

@@ -58,9 +58,9 @@ search_level(Insert *insert, int level)
             search_descend(&linker->search, graph->key, graph->entry, graph->entry_level, level);
     linker_begin(linker, level, linker_width(insert->index));
     linker->wants_twin = level == 0;
+    if (level == 0)
+        search_seed(&linker->search, graph->root);
     linker_search(linker, start);
-    if (level == 0 && search_is_dry(&linker->search))
-        linker_search(linker, graph->root);
 }
 
 static void
@@ -193,23 +193,11 @@ enrol_member(Insert *insert, SlotId id)
 static void
 link_back(Insert *insert, SlotId id)
 {
-    Linker *linker = &insert->linker;
+    const Candidate *neighbours = insert->linker.candidates;
 
     for (int i = 0; i < insert->node->degree; i++)
-    {
-        SlotId neighbour_id = linker->candidates[i].id;
-        Change change;
-
-        if (neighbour_id == id || neighbour_id == insert->node->parent)
-            continue;
-        CHANGE_BEGIN(&change, insert->index, neighbour_id);
-
-        GraphNode *neighbour = linker_edit(linker, &change, neighbour_id);
-
-        if (neighbour != NULL)
-            linker_offer(linker, neighbour, id, 0);
-        change_commit(&change);
-    }
+        if (neighbours[i].id != id && neighbours[i].id != insert->node->parent)
+            linker_link_back(&insert->linker, neighbours[i].id, id);
 }
 
 static void

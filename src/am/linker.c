@@ -182,6 +182,20 @@ linker_offer(const Linker *linker, GraphNode *from, SlotId id, uint8 flags)
     edges_offer(layout, from, edge, distances);
 }
 
+void
+linker_link_back(const Linker *linker, SlotId neighbour_id, SlotId id)
+{
+    Change change;
+
+    CHANGE_BEGIN(&change, linker->index, neighbour_id);
+
+    GraphNode *neighbour = linker_edit(linker, &change, neighbour_id);
+
+    if (neighbour != NULL)
+        linker_offer(linker, neighbour, id, 0);
+    change_commit(&change);
+}
+
 typedef enum ParentState
 {
     PARENT_GONE,

@@ -97,6 +97,10 @@ rechoose_edges(const HnswIndex *index, SlotId id, GraphNode *node, Losses *losse
         linker_make_edge(&linker, &linker.candidates[i], node_edge(layout, node, place));
         losses->is_lost[place] = false;
         node->degree = (uint8) Max(node->degree, place + 1);
+
+        /* The node has lost edges from the dead as well. */
+        if (linker.candidates[i].score == 0)
+            linker_link_back(&linker, linker.candidates[i].id, id);
     }
 }
 

@@ -222,12 +222,6 @@ search_widen(Search *search, int width)
         heap_push(&search->window, &search->allocator, ~heap_pop(&search->outside));
 }
 
-bool
-search_is_dry(Search *search)
-{
-    return pool_best(&search->pool, &search->expanded) == NO_SLOT;
-}
-
 SlotId
 search_descend(Search *search, uint64_t graph, SlotId entry, int from_level, int to_level)
 {

@@ -83,9 +83,6 @@ extern void search_run(Search *search);
 
 extern void search_widen(Search *search, int width);
 
-/* Whether no candidates are left, at any distance. */
-extern bool search_is_dry(Search *search);
-
 /* Descends from an entry on `from_level`, and returns a near node on `to_level` or NO_SLOT. */
 extern SlotId search_descend(Search *search, uint64_t graph, SlotId entry, int from_level,
                              int to_level);
