@@ -30,4 +30,26 @@
 #define allow_parallel_build(routine) ((void) 0)
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define array_length_estimate(root, array) estimate_array_length(root, array)
+#else
+#define array_length_estimate(root, array) estimate_array_length(array)
+#endif
+
+/* Before 17, an index supplies all of an ORDER BY or none, and none with = ANY on a later key. */
+#define CORE_ORDERS_BY_PREFIX (PG_VERSION_NUM >= 170000)
+
+/* 18 counts the plan nodes that a setting disables.  Earlier versions only add to their cost. */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define sorts_descending(key) ((key)->pk_cmptype == COMPARE_GT)
+#define disabled_nodes_of(path) ((path)->disabled_nodes)
+#define disable_path(path) ((path)->disabled_nodes += 2)
+#else
+#define sorts_descending(key) ((key)->pk_strategy == BTGreaterStrategyNumber)
+#define disabled_nodes_of(path) 0
+#define disable_path(path) ((void) 0)
+#endif
+
 #endif

@@ -4,6 +4,7 @@
 #include "fmgr.h"
 
 #include "am/options.h"
+#include "planner/planner.h"
 #include "settings.h"
 
 PG_MODULE_MAGIC;
@@ -15,4 +16,5 @@ _PG_init(void)
 {
     settings_init();
     options_init();
+    planner_init();
 }

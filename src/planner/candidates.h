@@ -1,0 +1,31 @@
+/*
+ * HnswCandidates sits in an exact plan, above the filters and joins and below the distance.  It can
+ * be read ahead, which tells how many rows qualify before any of their vectors is detoasted.
+ */
+#ifndef HNSW_PLANNER_CANDIDATES_H
+#define HNSW_PLANNER_CANDIDATES_H
+
+#include "nodes/execnodes.h"
+#include "nodes/pathnodes.h"
+
+typedef struct Candidates Candidates;
+
+typedef struct ReadAhead
+{
+    int64 rows;
+    int64 blocks; /* buffer accesses */
+    bool complete;
+} ReadAhead;
+
+extern void candidates_register(void);
+extern Path *candidates_path(RelOptInfo *rel, Path *input);
+
+/* Rescans an exact plan down to its HnswCandidates, and returns that. */
+extern Candidates *candidates_restart(PlanState *plan);
+
+/* Reads one more row ahead, if there is one. */
+extern void candidates_advance(Candidates *candidates);
+
+extern const ReadAhead *candidates_read_ahead(const Candidates *candidates);
+
+#endif

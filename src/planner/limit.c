@@ -1,0 +1,174 @@
+/* Chooses, at a LIMIT, between a search and an exact plan. */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paramassign.h"
+#include "optimizer/pathnode.h"
+
+#include "planner/guard.h"
+#include "planner/limit.h"
+#include "planner/spine.h"
+#include "planner/standby.h"
+
+typedef struct Choice
+{
+    PlannerInfo *root;
+    RelOptInfo *final;
+    const FinalPathExtraData *limit;
+    double rows_wanted;
+
+    Path *search;
+    List *scans; /* its SpineScans */
+    double search_work;
+    Odds odds;
+} Choice;
+
+/*
+ * PostgreSQL takes a LIMIT that is a parameter for a tenth of the table.  That would rule out
+ * generic plans, although HnswSearch adapts to the real value.
+ */
+static double
+rows_wanted(const FinalPathExtraData *limit)
+{
+    return (double) (limit->count_est > 0 ? limit->count_est : ASSUMED_LIMIT) +
+           (double) Max(limit->offset_est, 0);
+}
+
+static void
+find_best_search(Choice *choice, const RelOptInfo *input)
+{
+    ListCell *cell;
+
+    foreach (cell, input->pathlist)
+    {
+        Path *path = lfirst(cell);
+        List *scans = spine_scans(choice->root, path);
+
+        if (scans == NIL)
+            continue;
+
+        SearchEstimate estimate = estimate_search(choice->root, path, scans);
+        double work = work_of_search(&estimate, choice->rows_wanted, estimate.rows);
+        bool disabled = path_is_disabled(path);
+
+        if (!choice->search ||
+            (disabled == path_is_disabled(choice->search) ? work < choice->search_work : !disabled))
+        {
+            choice->search = path;
+            choice->scans = scans;
+            choice->search_work = work;
+            choice->odds.search = estimate;
+        }
+    }
+}
+
+/* Adds the row locks and the LIMIT, as PostgreSQL does. */
+static Path *
+limited(const Choice *choice, Path *path)
+{
+    PlannerInfo *root = choice->root;
+    const Query *query = root->parse;
+
+    if (query->rowMarks)
+        path = (Path *) create_lockrows_path(root, choice->final, path, root->rowMarks,
+                                             assign_special_exec_param(root));
+    return (Path *) create_limit_path(root, choice->final, path, query->limitOffset,
+                                      query->limitCount, query->limitOption,
+                                      choice->limit->offset_est, choice->limit->count_est);
+}
+
+static Path *
+costing(Path *path, double work)
+{
+    path->startup_cost = path->total_cost = work_to_cost(work);
+    return path;
+}
+
+/* Volatile output columns wait until the rows are final, so that a second pass repeats none. */
+static bool
+postpones_columns(const Choice *choice)
+{
+    const Query *query = choice->root->parse;
+
+    return IsA(choice->search, ProjectionPath) && !query->rowMarks && !query->hasWindowFuncs &&
+           !query->hasTargetSRFs && !query->distinctClause && query->sortClause &&
+           contain_volatile_functions((Node *) choice->search->pathtarget->exprs);
+}
+
+static Path *
+guarded(const Choice *choice, Path *standby_rows, double work)
+{
+    PlannerInfo *root = choice->root;
+    RelOptInfo *final = choice->final;
+    Path *search = choice->search;
+    Path *standby = NULL;
+
+    /* The window stage's target is what the final sort takes, whether or not there are windows. */
+    if (postpones_columns(choice))
+        search = (Path *) create_projection_path(root, final, path_input(search),
+                                                 root->upper_targets[UPPERREL_WINDOW]);
+    if (choice->odds.has_standby)
+        standby =
+            limited(choice, standby_path(root, final, search, standby_rows, choice->rows_wanted));
+
+    Path *guard = costing(guard_path(final, limited(choice, search), standby, &choice->odds), work);
+
+    guard->rows = Min(guard->rows, choice->rows_wanted);
+    if (search == choice->search)
+        return guard;
+    return (Path *) create_projection_path(root, final, guard, choice->search->pathtarget);
+}
+
+/* Whether the exact plan would still win if every row of the table qualified. */
+static bool
+exact_always_wins(const Choice *choice)
+{
+    const Odds *odds = &choice->odds;
+    SearchEstimate search = odds->search;
+    ExactEstimate exact = odds->exact;
+
+    exact.rows = search.scans.members = search.indexed_rows;
+    return work_of_exact(&exact) < work_of_search(&search, choice->rows_wanted, exact.rows);
+}
+
+static Path *
+choose(Choice *choice, const RelOptInfo *input)
+{
+    PlannerInfo *root = choice->root;
+    Odds *odds = &choice->odds;
+    Path *standby_rows = standby_input(root, choice->search);
+    Path *plain = cheapest_exact_path(root, input);
+
+    if (!standby_rows && !plain)
+        return guarded(choice, NULL, choice->search_work);
+    odds->exact =
+        estimate_exact(root, standby_rows ? standby_rows : plain, choice->scans, &odds->search);
+
+    double exact_work = work_of_exact(&odds->exact);
+    bool exact_wins = enable_seqscan && exact_work < choice->search_work;
+
+    if (plain && (path_is_disabled(choice->search) ||
+                  (exact_wins && (!standby_rows || exact_always_wins(choice)))))
+        return limited(choice, plain);
+
+    odds->has_standby = standby_rows && (odds->search.filtered || exact_wins);
+    odds->exact_first = odds->has_standby && exact_wins;
+    odds->eager = odds->has_standby && standby_is_eager(standby_rows);
+    return guarded(choice, standby_rows, odds->exact_first ? exact_work : choice->search_work);
+}
+
+void
+limit_choose_plan(PlannerInfo *root, RelOptInfo *input, RelOptInfo *final,
+                  const FinalPathExtraData *limit)
+{
+    if (limit->count_est == 0 || root->parse->commandType != CMD_SELECT)
+        return;
+
+    Choice choice = {.root = root, .final = final, .limit = limit};
+
+    choice.rows_wanted = rows_wanted(limit);
+    find_best_search(&choice, input);
+    if (choice.search)
+        final->pathlist = list_make1(choose(&choice, input));
+}

@@ -1,0 +1,13 @@
+/* Offers the index for the orderings that PostgreSQL does not match to it. */
+#ifndef HNSW_PLANNER_ORDERING_H
+#define HNSW_PLANNER_ORDERING_H
+
+#include "nodes/pathnodes.h"
+
+/* Adds paths to a table, if it has an index of ours that serves the query's first sort key. */
+extern void ordering_add_paths(PlannerInfo *root, RelOptInfo *table);
+
+/* Marks a search under rank() and its like as sorted by that rank, if the query orders by it. */
+extern void ordering_note_ranks(PlannerInfo *root, RelOptInfo *windows);
+
+#endif

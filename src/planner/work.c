@@ -1,0 +1,237 @@
+/* Estimates the work of the plans that compete at a LIMIT. */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+
+#include "planner/distance.h"
+#include "planner/spine.h"
+#include "planner/work.h"
+
+#define PAGE_WORK 0.5      /* pinning a page and checking what is visible on it */
+#define ROW_WORK 0.03      /* passing a row from one plan node to the next */
+#define OPERATOR_WORK 0.03 /* what cpu_operator_cost stands for */
+#define PROBE_WORK 0.8     /* descending a B-tree */
+#define HASH_WORK 0.06     /* hashing a row for a join */
+#define SORT_WORK 0.05     /* offering a row to a sort that keeps few */
+#define LAUNCH_WORK 3000   /* starting parallel workers */
+
+typedef struct Estimator
+{
+    PlannerInfo *root;
+    Oid distance_function;
+    double distance_work;
+} Estimator;
+
+typedef struct Work
+{
+    double work;
+    double blocks;
+} Work;
+
+static Work
+plus(Work sum, Work part, double times)
+{
+    return (Work){sum.work + part.work * times, sum.blocks + part.blocks * times};
+}
+
+/* The work of checking one row against these RestrictInfos. */
+static double
+filter_work(const Estimator *estimator, List *restrictions)
+{
+    QualCost cost;
+    ListCell *cell;
+
+    cost_qual_eval(&cost, restrictions, estimator->root);
+
+    double work = cost.per_tuple / Max(cpu_operator_cost, 1e-6) * OPERATOR_WORK;
+
+    foreach (cell, restrictions)
+        if (expression_calls((Node *) lfirst_node(RestrictInfo, cell)->clause,
+                             estimator->distance_function))
+            work += estimator->distance_work;
+    return work;
+}
+
+static Work
+table_scan_work(const Estimator *estimator, const Path *path)
+{
+    const RelOptInfo *table = path->parent;
+    double per_row = ROW_WORK + filter_work(estimator, table->baserestrictinfo);
+    double share = path->parallel_aware ? 1.0 / (path->parallel_workers + 1) : 1;
+    Selectivity selectivity;
+    Cost ignored;
+
+    if (path->pathtype == T_SeqScan)
+        return plus((Work){0},
+                    (Work){table->pages * PAGE_WORK + table->tuples * per_row, table->pages},
+                    share);
+    if (IsA(path, IndexPath))
+        selectivity = ((const IndexPath *) path)->indexselectivity;
+    else
+        cost_bitmap_tree_node(((const BitmapHeapPath *) path)->bitmapqual, &ignored, &selectivity);
+
+    double rows = clamp_row_est(selectivity * table->tuples);
+    double pages = Min(rows, table->pages);
+
+    return plus((Work){PROBE_WORK, 2},
+                (Work){pages * FETCH_WORK + rows * (per_row + SORT_WORK), pages}, share);
+}
+
+static Work path_work(const Estimator *estimator, Path *path);
+
+/* The work of a nested loop for each of its outer rows. */
+static Work
+loop_work(const Estimator *estimator, const JoinPath *join)
+{
+    Path *inner = join->innerjoinpath;
+    Work work = {inner->rows * (ROW_WORK + filter_work(estimator, join->joinrestrictinfo)), 0};
+
+    if (IsA(inner, MaterialPath))
+        return work;
+    if (IsA(inner, MemoizePath))
+    {
+        double distinct = ((MemoizePath *) inner)->subpath->parent->tuples;
+
+        work.work += 2 * HASH_WORK;
+        return plus(work, path_work(estimator, inner),
+                    Min(distinct / Max(join->outerjoinpath->rows, 1), 1));
+    }
+    return plus(work, path_work(estimator, inner), 1);
+}
+
+static Work
+join_work(const Estimator *estimator, const JoinPath *join)
+{
+    Path *outer = join->outerjoinpath;
+    Path *inner = join->innerjoinpath;
+    Work work = path_work(estimator, outer);
+
+    if (IsA(join, NestPath))
+        return plus(work, loop_work(estimator, join), outer->rows);
+    work.work += (outer->rows + inner->rows) * HASH_WORK;
+    return plus(work, path_work(estimator, inner), 1);
+}
+
+/* The work of running a path to its end, leaving aside its output columns. */
+static Work
+path_work(const Estimator *estimator, Path *path)
+{
+    Work work = {0};
+    ListCell *cell;
+
+    check_stack_depth();
+    if (path->pathtype == T_SeqScan || IsA(path, IndexPath) || IsA(path, BitmapHeapPath))
+        return table_scan_work(estimator, path);
+    if (IsA(path, NestPath) || IsA(path, HashPath) || IsA(path, MergePath))
+        return join_work(estimator, (JoinPath *) path);
+    if (IsA(path, GatherPath) || IsA(path, GatherMergePath))
+        work.work = LAUNCH_WORK;
+    if (path_input(path))
+        return plus(work, path_work(estimator, path_input(path)), 1);
+    if (path_branches(path) == NIL)
+        return (Work){path->total_cost / Max(work_to_cost(1), 1e-6), 0};
+    foreach (cell, path_branches(path))
+        work = plus(work, path_work(estimator, lfirst(cell)), 1);
+    return work;
+}
+
+static Estimator
+estimator_for(PlannerInfo *root, List *scans, const SearchEstimate *search)
+{
+    const OpExpr *distance = linitial(((SpineScan *) linitial(scans))->path->indexorderbys);
+
+    return (Estimator){root, distance->opfuncid, search->scans.distance_work};
+}
+
+/* Adds what the joins and filters on the spine above the scans do to each row. */
+static void
+add_spine_work(const Estimator *estimator, Path *path, SearchEstimate *search)
+{
+    while (path)
+    {
+        if (IsA(path, NestPath))
+        {
+            const JoinPath *join = (JoinPath *) path;
+            double reaching = Min(join->outerjoinpath->rows / search->scans.members, 1);
+
+            search->row_work += reaching * loop_work(estimator, join).work;
+            search->filtered = true;
+            path = join->outerjoinpath;
+            continue;
+        }
+        if (IsA(path, SubqueryScanPath) && path->parent->baserestrictinfo)
+            search->filtered = true;
+        path = path_branches(path) ? linitial(path_branches(path)) : path_input(path);
+    }
+}
+
+SearchEstimate
+estimate_search(PlannerInfo *root, Path *path, List *scans)
+{
+    SearchEstimate search = {.rows = path->rows};
+    const IndexPath *largest = NULL;
+    ListCell *cell;
+
+    foreach (cell, scans)
+    {
+        const SpineScan *scan = lfirst(cell);
+        const IndexOptInfo *index = scan->path->indexinfo;
+        ScanModel model = scan_model(scan->root, scan->path);
+
+        if (!largest || index->tuples > largest->indexinfo->tuples)
+        {
+            largest = scan->path;
+            search.scans.node_work = model.node_work;
+            search.scans.distance_work = model.distance_work;
+        }
+        search.scans.members += model.members;
+        search.scans.graphs += model.graphs;
+        search.filtered |=
+            list_length(index->indrestrictinfo) > list_length(scan->path->indexclauses);
+        search.indexed_rows += index->tuples;
+    }
+
+    Estimator estimator = estimator_for(root, scans, &search);
+
+    Assert(largest);
+    search.row_work = FETCH_WORK + filter_work(&estimator, largest->indexinfo->indrestrictinfo);
+    add_spine_work(&estimator, path, &search);
+    return search;
+}
+
+ExactEstimate
+estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate *search)
+{
+    Estimator estimator = estimator_for(root, scans, search);
+    Work work = path_work(&estimator, input);
+
+    return (ExactEstimate){
+        .input_work = work.work,
+        .input_blocks = Max(work.blocks, 1),
+        .rows = search->rows,
+        .row_work = estimator.distance_work + SORT_WORK,
+    };
+}
+
+double
+work_of_search(const SearchEstimate *search, double wanted, double qualifying)
+{
+    double rows = search->scans.members * Min(wanted / Max(qualifying, 1), 1);
+
+    return search_work(&search->scans, rows) + rows * search->row_work;
+}
+
+/* Any one key may hold most of the rows, whatever its estimate. */
+double
+work_of_sweep(const SearchEstimate *search)
+{
+    return search->indexed_rows * (SWEEP_WORK + search->row_work / 2);
+}
+
+double
+work_of_exact(const ExactEstimate *exact)
+{
+    return exact->input_work + exact->rows * exact->row_work;
+}

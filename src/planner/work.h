@@ -1,0 +1,43 @@
+/* Estimates the work of the plans that compete at a LIMIT, in the units of am/cost.h. */
+#ifndef HNSW_PLANNER_WORK_H
+#define HNSW_PLANNER_WORK_H
+
+#include "nodes/pathnodes.h"
+
+#include "am/cost.h"
+
+/* Plain numbers, so that a plan can carry them to the executor. */
+typedef struct SearchEstimate
+{
+    ScanModel scans;     /* all those on the spine, taken together */
+    double row_work;     /* fetching, filtering and joining a row that the index returns */
+    double rows;         /* that the plan would return with no LIMIT */
+    double indexed_rows; /* in the scans' indexes, under any key */
+    bool filtered;       /* whether anything outside the index can discard a row */
+} SearchEstimate;
+
+/* An exact plan reads its input, then computes each row's distance and sorts. */
+typedef struct ExactEstimate
+{
+    double input_work;
+    double input_blocks; /* buffer accesses, by which the executor measures progress */
+    double rows;
+    double row_work; /* what follows the input, for each row */
+} ExactEstimate;
+
+/* The path must have these SpineScans, and at least one. */
+extern SearchEstimate estimate_search(PlannerInfo *root, Path *path, List *scans);
+
+/* The input yields the rows that qualify; the SpineScans tell which distance it is sorted by. */
+extern ExactEstimate estimate_exact(PlannerInfo *root, Path *input, List *scans,
+                                    const SearchEstimate *search);
+
+/* The work of finding the rows wanted, if so many qualify and they are spread evenly. */
+extern double work_of_search(const SearchEstimate *search, double wanted, double qualifying);
+
+/* The work of running the search's plan with exact scans. */
+extern double work_of_sweep(const SearchEstimate *search);
+
+extern double work_of_exact(const ExactEstimate *exact);
+
+#endif

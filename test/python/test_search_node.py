@@ -1,0 +1,245 @@
+"""HnswSearch at run time: switching plans, thresholds, cursors, locks and security."""
+
+import psycopg
+import pytest
+from plans import FORCED, counter, exact_rows, explain, only_searched, rows, settings
+
+ROWS = 20_000
+NEAREST = "ORDER BY v <-> '[0,0]'"
+
+# Row i lies at distance i from the origin.
+SCHEMA = f"""
+CREATE TABLE t (id int PRIMARY KEY, g int, note text, v vector(2)) WITH (autovacuum_enabled = off);
+INSERT INTO t SELECT i, i % 100, '', ARRAY[i, 0] FROM generate_series(1, {ROWS}) i;
+CREATE INDEX t_v ON t USING hnsw (v vector_l2_ops);
+ANALYZE t;
+"""
+
+
+@pytest.fixture(scope="module")
+def database(server):
+    name = server.create_database()
+    server.psql(SCHEMA, name)
+    return name
+
+
+@pytest.fixture
+def db(server, database):
+    """A connection whose changes are rolled back."""
+    with server.connect(database) as conn, conn.transaction(force_rollback=True):
+        yield conn
+
+
+def ids(conn, query, under=None):
+    return [row[0] for row in rows(conn, query, under=under)]
+
+
+def test_first_query_of_a_backend_searches(db):
+    plan = explain(
+        db, "SELECT id FROM t ORDER BY v <-> (SELECT v FROM t LIMIT 1) LIMIT 3", analyze=True
+    )
+    assert only_searched(plan)
+
+
+def test_statistics_count_the_scan(db):
+    scans = "SELECT pg_stat_get_xact_numscans('t_v'::regclass)"
+    before = ids(db, scans)[0]
+    rows(db, f"SELECT id FROM t {NEAREST} LIMIT 3")
+    assert ids(db, scans) == [before + 1]
+
+
+def test_explain_counts_filtered_rows(db):
+    plan = explain(db, f"SELECT id FROM t WHERE g = 7 {NEAREST} LIMIT 2", analyze=True)
+    assert only_searched(plan)
+    assert counter(plan, "Rows Filtered") >= 105
+
+
+def test_search_gives_way_when_far_fewer_rows_qualify_than_estimated(db):
+    query = f"SELECT id FROM t WHERE id + 0 > {ROWS - 3} {NEAREST} LIMIT 10"
+    plan = explain(db, query, analyze=True)
+    assert counter(plan, "Exact Scans") == 1
+    assert 0 < counter(plan, "Nodes Expanded") < ROWS / 10
+    assert ids(db, query) == [ROWS - 2, ROWS - 1, ROWS]
+
+
+def test_exact_plan_gives_way_when_far_more_rows_qualify_than_estimated(db):
+    db.execute("UPDATE t SET note = 'new' WHERE id % 4 = 0")
+    query = f"SELECT id FROM t WHERE note = 'new' {NEAREST} LIMIT 3"
+    assert explain(db, query)[0]["Standby"] == "index search"
+    assert only_searched(explain(db, query, analyze=True))
+    assert ids(db, query) == [4, 8, 12]
+
+
+@pytest.mark.parametrize("under", [{}, FORCED], ids=["chosen", "forced"])
+def test_each_outer_row_takes_its_own_course(db, under):
+    query = f"""SELECT step, id FROM unnest(ARRAY[1, 9000, 2, 30000, 7000, 3]) step, LATERAL
+        (SELECT id FROM t WHERE id % step < 1 {NEAREST} LIMIT 3) near"""
+    assert rows(db, query, under=under) == exact_rows(db, query)
+
+
+def test_parallel_standby(db):
+    parallel = dict.fromkeys(
+        ["parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"], 0
+    )
+    query = f"SELECT id FROM t WHERE id + 0 > {ROWS - 2} {NEAREST} LIMIT 10"
+    assert "Gather" in {node["Node Type"] for node in explain(db, query, None, parallel, True)}
+    assert ids(db, query, parallel) == [ROWS - 1, ROWS]
+
+
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [
+        ("v <-> '[0,0]' < 0.5", 0),
+        ("v <-> '[0,0]' <= 3", 3),
+        ("3::real > '[0,0]' <-> v", 2),
+        ("1 - (v <-> '[0,0]') >= -2", 3),
+        ("1 - l2_distance(v, '[0,0]') / 10 > 0.65", 3),
+        ("v <-> (SELECT '[0,0]'::vector) < (SELECT 2.5)", 2),
+        ("v <-> '[0,0]' < (SELECT NULL::float8)", 0),
+    ],
+)
+def test_threshold_ends_the_search(db, condition, count):
+    query = f"SELECT id FROM t WHERE {condition} {NEAREST} LIMIT 10"
+    plan = explain(db, query, analyze=True)
+    assert only_searched(plan)
+    assert counter(plan, "Nodes Expanded") + counter(plan, "Nodes Swept") < 300
+    assert ids(db, query) == list(range(1, count + 1))
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "v <-> '[0,0]' > 50",
+        "v <-> '[90,0]' < 2",
+        "v <-> '[0,0]' < 2 OR id = 70",
+        "v <-> '[0,0]' < g",
+    ],
+)
+def test_other_conditions_on_a_distance_do_not_end_it(db, condition):
+    query = f"SELECT id FROM t WHERE {condition} {NEAREST} LIMIT 3"
+    assert rows(db, query, under=FORCED) == exact_rows(db, query)
+
+
+def test_max_scan_tuples_caps_the_search(db):
+    capped = {**FORCED, "hnsw.max_scan_tuples": 250}
+    query = f"SELECT id FROM t WHERE g = 7 {NEAREST} LIMIT 10"
+    assert ids(db, query, capped) in ([7, 107], [7, 107, 207])
+    assert counter(explain(db, query, under=capped, analyze=True), "Capped Scans") == 1
+
+
+@pytest.mark.parametrize("under", [{}, FORCED], ids=["chosen", "forced"])
+def test_volatile_column_is_computed_once_a_row(db, under):
+    db.execute("CREATE SEQUENCE counter")
+    query = f"""SELECT nextval('counter'), id FROM t WHERE id < 3 OR id + 0 >= {ROWS}
+        {NEAREST} LIMIT 5"""
+    assert rows(db, query, under=under) == [(1, 1), (2, 2), (3, ROWS)]
+
+
+def test_scroll_cursor(db):
+    db.execute(f"DECLARE c SCROLL CURSOR FOR SELECT id FROM t WHERE g = 1 {NEAREST} LIMIT 3")
+    assert ids(db, "FETCH ALL c") == [1, 101, 201]
+    assert ids(db, "FETCH BACKWARD 2 c") == [201, 101]
+    assert ids(db, "FETCH FIRST c") == [1]
+
+
+def test_cursor_without_a_limit_is_exact(db):
+    with settings(db, FORCED):
+        db.execute(f"DECLARE c CURSOR FOR SELECT id FROM t {NEAREST}")
+    assert ids(db, "FETCH ALL c") == list(range(1, ROWS + 1))
+
+
+def test_update_where_current_of(db):
+    db.execute(f"DECLARE c CURSOR FOR SELECT id FROM t {NEAREST} LIMIT 5 FOR UPDATE")
+    db.execute("MOVE 2 c")
+    assert ids(db, "UPDATE t SET note = 'here' WHERE CURRENT OF c RETURNING id") == [2]
+
+
+def test_skip_locked_passes_over_more_rows_than_a_search_is_wide(db, server, database):
+    with server.connect(database) as other, other.transaction():
+        other.execute("SELECT FROM t WHERE id <= 500 FOR UPDATE")
+        claim = f"SELECT id FROM t {NEAREST} LIMIT 3 FOR UPDATE SKIP LOCKED"
+        assert ids(db, claim) == [501, 502, 503]
+        assert ids(
+            other, "SELECT id FROM t WHERE id > 500 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED"
+        ) == [504]
+
+
+@pytest.mark.parametrize("order", ["v <=> '[1,0]'", "1 - (v <=> '[1,0]') DESC"])
+def test_a_row_updated_meanwhile_is_checked_again(conn, server, dbname, order):
+    conn.execute(
+        """CREATE TABLE q (id int, done bool, v vector(2));
+        INSERT INTO q SELECT i, false, ARRAY[10, i] FROM generate_series(1, 9) i;
+        CREATE INDEX ON q USING hnsw (v vector_cosine_ops)"""
+    )
+    with settings(conn, FORCED), conn.transaction(), server.connect(dbname) as other:
+        conn.execute(
+            f"""DECLARE c CURSOR FOR SELECT id FROM q WHERE NOT done
+            ORDER BY {order} LIMIT 3 FOR UPDATE"""
+        )
+        other.execute("UPDATE q SET done = id = 1, id = -id WHERE id <= 3")
+        assert ids(conn, "FETCH ALL c") == [-2, -3, 4]
+
+
+@pytest.mark.parametrize(
+    "order", ["1 - {} DESC", "1 - {} DESC NULLS LAST", "{} NULLS FIRST", "-{} * -2"]
+)
+@pytest.mark.parametrize("query", ["'[1,0]'", "'[0,0]'", "(SELECT NULL::vector)"])
+def test_null_and_nan_keep_their_place(conn, order, query):
+    conn.execute(
+        """CREATE TABLE z (id int, v vector(2));
+        INSERT INTO z SELECT i,
+            CASE i % 10 WHEN 0 THEN NULL WHEN 1 THEN '{0,0}' ELSE ARRAY[9, i] END
+        FROM generate_series(1, 60) i;
+        CREATE INDEX ON z USING hnsw (v vector_cosine_ops);
+        UPDATE z SET id = -id WHERE id < 15;
+        DELETE FROM z WHERE id IN (30, 31)"""
+    )
+    key = order.format(f"(v <=> {query})")
+    select = f"SELECT id FROM z WHERE id <> 20 AND now() > '2000-01-01' ORDER BY {key}, id LIMIT 99"
+    assert counter(explain(conn, select, under=FORCED, analyze=True), "Exact Scans") == 0
+    assert rows(conn, select, under=FORCED) == exact_rows(conn, select)
+
+
+def test_row_level_security_on_one_prepared_statement(db):
+    db.execute(
+        f"""CREATE ROLE tenant; GRANT SELECT ON t TO tenant;
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON t USING (g = current_setting('app.tenant')::int);
+        SET LOCAL ROLE tenant; SET LOCAL plan_cache_mode = force_generic_plan;
+        PREPARE near AS SELECT id FROM t {NEAREST} LIMIT 3"""
+    )
+    for tenant, expected in ((5, [5, 105, 205]), (-1, []), (99, [99, 199, 299])):
+        assert ids(db, "EXECUTE near", {"app.tenant": tenant}) == expected
+
+
+def test_partitions_pruned_at_run_time(db):
+    db.execute(
+        """CREATE TABLE p (LIKE t) PARTITION BY RANGE (g);
+        CREATE TABLE p_low PARTITION OF p FOR VALUES FROM (0) TO (50);
+        CREATE TABLE p_high PARTITION OF p FOR VALUES FROM (50) TO (100);
+        INSERT INTO p SELECT * FROM t WHERE id <= 6000;
+        CREATE INDEX ON p USING hnsw (v vector_l2_ops);
+        ANALYZE p;
+        SET LOCAL plan_cache_mode = force_generic_plan"""
+    )
+    db.execute(f"PREPARE pruned (int) AS SELECT id FROM p WHERE g >= $1 {NEAREST} LIMIT 2")
+    lateral = f"""SELECT id FROM unnest(ARRAY[70, 100, 10]) low,
+        LATERAL (SELECT id FROM p WHERE g >= low {NEAREST} LIMIT 2) near"""
+    assert ids(db, "EXECUTE pruned (70)", FORCED) == [70, 71]
+    assert only_searched(explain(db, "EXECUTE pruned (70)", analyze=True))
+    assert ids(db, "EXECUTE pruned (100)") == []
+    assert ids(db, lateral) == [70, 71, 10, 11]
+
+
+def test_search_inside_the_filter_of_another(db):
+    db.execute(
+        """CREATE FUNCTION next_after(q vector) RETURNS int LANGUAGE sql STABLE
+        AS 'SELECT id FROM t WHERE v > q ORDER BY v <-> q LIMIT 1'"""
+    )
+    assert ids(db, f"SELECT id FROM t WHERE next_after(v) % 5 < 1 {NEAREST} LIMIT 2") == [4, 9]
+
+
+def test_an_error_leaves_later_scans_unsteered(db):
+    with pytest.raises(psycopg.errors.DivisionByZero), db.transaction():
+        db.execute(f"SELECT id FROM t WHERE 1 / (id - 2) < 5 {NEAREST} LIMIT 3")
+    assert len(ids(db, f"SELECT id FROM t {NEAREST}", FORCED)) == ROWS
