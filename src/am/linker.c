@@ -160,12 +160,10 @@ linker_offer(const Linker *linker, GraphNode *from, SlotId id, uint8 flags)
     const Layout *layout = &linker->index->layout;
     float length = probe_distance(linker->probe, from);
     float distances[MAX_DEGREE];
-    PGAlignedBlock forward;
     PGAlignedBlock back;
     Edge *edge = (Edge *) back.data;
 
-    edge_make(linker->probe, from, NO_SLOT, length, (Edge *) forward.data);
-    edge_reverse(layout, (Edge *) forward.data, linker->node, id, edge);
+    edge_make_back(from, linker->probe, id, length, edge);
     edge->flags = flags;
 
     /* The edge may be there already, or be left from the slot's last node. */

@@ -9,16 +9,16 @@
 /* Rotated coordinates are nearly normal; weights cover this many standard deviations. */
 #define WEIGHT_RANGE 2.8F
 
-/* Leaves the sketched coordinates of probe - multiple * node in probe->difference. */
+/* Leaves the sketched coordinates of a * probe + b * node in probe->difference. */
 static void
-subtract_node(const Probe *probe, const GraphNode *node, float multiple)
+combine(const Probe *probe, float a, const GraphNode *node, float b)
 {
     const Layout *layout = probe->layout;
     bool rotated = layout->encoding == ENCODING_ROTATED;
     int bits = 8 * layout->sketch_bytes;
 
-    probe->kernels->subtract(probe->coordinates, node_code(node), node->scale * multiple,
-                             rotated ? bits : layout->width, probe->difference);
+    probe->kernels->combine(probe->coordinates, a, node_code(node), node->scale * b,
+                            rotated ? bits : layout->width, probe->difference);
     if (!rotated)
     {
         memset(probe->difference + layout->width, 0, (bits - layout->width) * sizeof(float));
@@ -26,54 +26,57 @@ subtract_node(const Probe *probe, const GraphNode *node, float multiple)
     }
 }
 
-static void
-set_target(const Layout *layout, Edge *edge, const GraphNode *target, SlotId target_id)
+/* A vector as multiple * c + rest, for a node c. */
+typedef struct Split
 {
-    edge->target = target_id;
-    edge->score = 0;
-    edge->flags = 0;
-    if (layout->sketch_bytes > 0 && layout->metric == METRIC_IP)
-        memcpy(edge + 1, &target->squared_norm, sizeof(float));
+    float multiple;
+    float squared_rest;
+} Split;
+
+/*
+ * Between unit vectors the part along c is known from the distance, so only the part at right
+ * angles to c is left to the sketch.  Otherwise the rest is the whole difference.
+ */
+static Split
+split_at(const Layout *layout, float distance)
+{
+    if (layout->metric == METRIC_COSINE && layout->code_length == layout->width)
+        return (Split){1 - distance / 2, distance * (1 - distance / 4)};
+    return (Split){1, distance};
 }
 
 static void
-negate_sketch(const Layout *layout, Edge *edge)
+make_edge(const Probe *probe, const GraphNode *node, bool to_probe, SlotId target, float length,
+          Edge *edge)
 {
-    uint8_t *sketch = edge_sketch(layout, edge);
-    int bytes = layout->sketch_bytes;
+    const Layout *layout = probe->layout;
+    Split split = split_at(layout, length);
 
-    for (int i = 0; i < bytes; i++)
-        sketch[i] = (uint8_t) ~sketch[i];
+    *edge = (Edge){.target = target, .length = short_float(length)};
+    if (layout->sketch_bytes == 0)
+        return;
+    if (layout->metric == METRIC_IP)
+        memcpy(edge + 1, to_probe ? &probe->squared_norm : &node->squared_norm, sizeof(float));
+    combine(probe, to_probe ? 1 : -split.multiple, node, to_probe ? -split.multiple : 1);
+
+    float magnitudes =
+        SIMD_CURRENT(sketch_kernels)
+            ->make(probe->difference, layout->sketch_bytes, edge_sketch(layout, edge));
+
+    if (magnitudes > 0 && split.squared_rest > 0)
+        edge->factor = short_float(split.squared_rest / magnitudes);
 }
 
 void
 edge_make(const Probe *from, const GraphNode *to, SlotId target, float length, Edge *edge)
 {
-    const Layout *layout = from->layout;
-
-    set_target(layout, edge, to, target);
-    edge->length = short_float(length);
-    edge->factor = 0;
-    if (layout->sketch_bytes == 0)
-        return;
-    subtract_node(from, to, 1);
-
-    float magnitudes =
-        SIMD_CURRENT(sketch_kernels)
-            ->make(from->difference, layout->sketch_bytes, edge_sketch(layout, edge));
-
-    negate_sketch(layout, edge);
-    if (magnitudes > 0)
-        edge->factor = short_float(length / magnitudes);
+    make_edge(from, to, false, target, length, edge);
 }
 
 void
-edge_reverse(const Layout *layout, const Edge *edge, const GraphNode *start, SlotId start_id,
-             Edge *reversed)
+edge_make_back(const GraphNode *from, const Probe *to, SlotId target, float length, Edge *edge)
 {
-    memcpy(reversed, edge, layout->edge_size);
-    set_target(layout, reversed, start, start_id);
-    negate_sketch(layout, reversed);
+    make_edge(to, from, true, target, length, edge);
 }
 
 /*
@@ -91,7 +94,7 @@ sum_sketches(const Probe *probe, const GraphNode *node, float multiple, float sq
     float deviation = sqrtf((squared_length > FLT_MIN ? squared_length : FLT_MIN) / (float) spread);
     float unit = deviation * (WEIGHT_RANGE / SKETCH_MAX_WEIGHT);
 
-    subtract_node(probe, node, multiple);
+    combine(probe, 1, node, -multiple);
     kernels->weigh(probe->difference, 1 / unit, bits, probe->weights);
     kernels->sums(probe->weights, edge_sketch(layout, node_edge(layout, node, 0)),
                   layout->sketch_bytes, layout->edge_size, node->degree, sums);
@@ -125,12 +128,13 @@ estimate_products(const Probe *probe, const GraphNode *node, float distance, flo
     }
 }
 
-/* |q - n|^2 = |q - c|^2 + |r|^2 - 2 <q - c, r> */
+/* With q = a c + v and n = b c + r: |q - n|^2 = |q - c|^2 + a |n - c|^2 - 2 <v, r>. */
 static void
 estimate_lengths(const Probe *probe, const GraphNode *node, float distance, float *estimates)
 {
     int32_t sums[MAX_DEGREE];
-    float unit = 2 * sum_sketches(probe, node, 1, distance, sums);
+    Split split = split_at(probe->layout, distance);
+    float unit = 2 * sum_sketches(probe, node, split.multiple, split.squared_rest, sums);
     const char *next = (const char *) node_edge(probe->layout, node, 0);
     int edge_size = probe->layout->edge_size;
     int degree = node->degree;
@@ -139,8 +143,8 @@ estimate_lengths(const Probe *probe, const GraphNode *node, float distance, floa
     {
         const Edge *edge = (const Edge *) next;
 
-        estimates[i] =
-            distance + long_float(edge->length) - long_float(edge->factor) * unit * (float) sums[i];
+        estimates[i] = distance + split.multiple * long_float(edge->length) -
+                       long_float(edge->factor) * unit * (float) sums[i];
     }
 }
 

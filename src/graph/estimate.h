@@ -1,8 +1,9 @@
 /*
  * Estimates of the distances to a node's neighbours, from the sketches on its edges.
  *
- * For node c and neighbour n, with r = n - c, s the signs of r's first coordinates and
- * k = |r|^2 / <s, r>, the product <r, v> is about k <s, v> for any v (RaBitQ).
+ * For node c and neighbour n, with r the part of n that is not a known multiple of c, s the signs
+ * of r's first coordinates and k = |r|^2 / <s, r>, the product <r, v> is about k <s, v> for any v
+ * (RaBitQ).
  */
 #ifndef HNSW_GRAPH_ESTIMATE_H
 #define HNSW_GRAPH_ESTIMATE_H
@@ -13,9 +14,9 @@
 extern void edge_make(const Probe *from, const GraphNode *to, SlotId target, float length,
                       Edge *edge);
 
-/* Makes the edge that runs the other way, to the node that `edge` starts from. */
-extern void edge_reverse(const Layout *layout, const Edge *edge, const GraphNode *start,
-                         SlotId start_id, Edge *reversed);
+/* The same, from a node to the probe. */
+extern void edge_make_back(const GraphNode *from, const Probe *to, SlotId target, float length,
+                           Edge *edge);
 
 /* Estimates probe_distance for each edge's target, given it for the node.  Needs sketches. */
 extern void estimate_neighbours(const Probe *probe, const GraphNode *node, float distance,

@@ -85,7 +85,7 @@ typedef struct __attribute__((packed, may_alias)) Edge
 {
     SlotId target;
     uint16_t length; /* a short float: the distance between the two codes */
-    uint16_t factor; /* a short float: length / sum of the sketched coordinates' magnitudes */
+    uint16_t factor; /* a short float: k of graph/estimate.h */
     uint8_t score;   /* 0 if diverse; see graph/edges.h */
     uint8_t flags;
 } Edge;

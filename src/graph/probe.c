@@ -201,8 +201,8 @@ encode_dense(const Probe *probe, GraphNode *node)
         return 0;
 
     /* In double precision, as the squares of a short vector's errors would vanish. */
-    probe->kernels->subtract(probe->coordinates, node_code(node), node->scale, length,
-                             probe->difference);
+    probe->kernels->combine(probe->coordinates, 1, node_code(node), -node->scale, length,
+                            probe->difference);
 
     double error = sqrt(SIMD_CURRENT(code_kernels)->squared_norm(probe->difference, length));
 

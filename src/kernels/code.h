@@ -28,8 +28,9 @@ typedef struct PrecisionKernels
     /* Writes scale * code. */
     void (*decode)(const void *code, float scale, int count, float *vector);
 
-    /* Writes vector - scale * code. */
-    void (*subtract)(const float *vector, const void *code, float scale, int count, float *out);
+    /* Writes weight * vector + scale * code. */
+    void (*combine)(const float *vector, float weight, const void *code, float scale, int count,
+                    float *out);
 
     CodeSum squared_l2;
     CodeSum product;

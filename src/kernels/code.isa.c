@@ -136,12 +136,12 @@ encode(Precision precision, const float *restrict vector, int count, void *restr
         for (int i = 0; i < count; i += REGISTER_FLOATS)                                           \
             *(RegFloat *) (vector + i) = load_code(precision, code, scale, i);                     \
     }                                                                                              \
-    static void subtract_##name(const float *vector, const void *code, float scale, int count,     \
-                                float *out)                                                        \
+    static void combine_##name(const float *vector, float weight, const void *code, float scale,   \
+                               int count, float *out)                                              \
     {                                                                                              \
         for (int i = 0; i < count; i += REGISTER_FLOATS)                                           \
             *(RegFloat *) (out + i) =                                                              \
-                *(const RegFloat *) (vector + i) - load_code(precision, code, scale, i);           \
+                *(const RegFloat *) (vector + i) * weight + load_code(precision, code, scale, i);  \
     }                                                                                              \
     DEFINE_SUM(squared_l2_##name, TERM_SQUARED_DIFFERENCE, precision)                              \
     DEFINE_SUM(product_##name, TERM_PRODUCT, precision)                                            \
@@ -168,8 +168,7 @@ squared_norm(const float *vector, int count)
 
 #define PRECISION_TABLE(name)                                                                      \
     {                                                                                              \
-        encode_##name, decode_##name, subtract_##name, squared_l2_##name, product_##name,          \
-            l1_##name                                                                              \
+        encode_##name, decode_##name, combine_##name, squared_l2_##name, product_##name, l1_##name \
     }
 
 const CodeKernels ISA_SYMBOL(code_kernels) = {

@@ -142,8 +142,6 @@ buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes)
 
     const char *page = BufferGetBlock(*hint);
 
-    __builtin_prefetch(page);
-    __builtin_prefetch(page + BLCKSZ - 1);
     for (int at = offset & -CPU_LINE; at < offset + bytes; at += CPU_LINE)
         __builtin_prefetch(page + at);
 }

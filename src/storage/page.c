@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "storage/page.h"
@@ -54,20 +55,32 @@ page_slot(const HnswIndex *index, Page page, SlotId id, PageKind kind)
     return page + slot_offset(index, kind, id);
 }
 
+static bool
+node_is_sound(const Layout *layout, const GraphNode *node)
+{
+    return node->kind == SLOT_NODE && node->degree <= layout->max_degree &&
+           node->level <= MAX_LEVEL && node->nonzeros <= layout->code_length &&
+           node->parent > META_SLOT && fabsf(node->scale) <= FLT_MAX && node->error >= 0 &&
+           node->squared_norm >= 0;
+}
+
 const GraphNode *
 page_node(const HnswIndex *index, Page page, SlotId id)
 {
-    const GraphNode *node = page_slot(index, page, id, PAGE_NODES);
     const Layout *layout = &index->layout;
 
-    if (node->kind == SLOT_FREE)
-        return NULL;
-    if (node->kind != SLOT_NODE || node->degree > layout->max_degree || node->level > MAX_LEVEL ||
-        node->nonzeros > layout->code_length || node->parent <= META_SLOT ||
-        !(isfinite(node->scale) && node->error >= 0 && node->squared_norm >= 0))
+    /* The page's own fields would cost a search two more cache misses for each node. */
+    if (slot_position(id) < layout->slots_per_page)
+    {
+        const GraphNode *node = (const GraphNode *) (page + slot_offset(index, PAGE_NODES, id));
+
+        if (node_is_sound(layout, node))
+            return node;
+    }
+    if (*(const uint8 *) page_slot(index, page, id, PAGE_NODES) != SLOT_FREE)
         index_damaged(index, "slot %d of block %u is not a valid node", slot_position(id),
                       slot_block(id));
-    return node;
+    return NULL;
 }
 
 const AnyCell *
