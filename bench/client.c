@@ -2,8 +2,9 @@
  * The benchmark's client: client CONNINFO CONNECTIONS.
  *
  * It keeps its connections open and runs rounds until standard input ends.  In a round, each
- * connection has one request in flight, and the requests repeat until a count or a time is reached
- * or SIGUSR1 arrives.  client.py writes the rounds and reads the results, in native byte order.
+ * connection has one request in flight, and the requests repeat until both a count and a time are
+ * reached, or SIGUSR1 arrives.  client.py writes the rounds and reads the results, in native byte
+ * order.
  */
 #include <errno.h>
 #include <poll.h>
@@ -178,6 +179,13 @@ has_result(PGconn *conn)
     return !PQisBusy(conn);
 }
 
+static bool
+wants_more(const Round *round, double start)
+{
+    return !stop_requested &&
+           (round->sent < round->header.count || now() - start < round->header.seconds);
+}
+
 /* Returns the time from the first request to the last result. */
 static double
 drive(Round *round, Connection *connections, int nconnections)
@@ -186,7 +194,7 @@ drive(Round *round, Connection *connections, int nconnections)
     double start = now();
     int busy = 0;
 
-    for (; busy < nconnections && busy < round->header.count; busy++)
+    for (; busy < nconnections && (busy == 0 || wants_more(round, start)); busy++)
     {
         sockets[busy] = (struct pollfd){.fd = PQsocket(connections[busy].conn), .events = POLLIN};
         send_request(round, &connections[busy]);
@@ -200,8 +208,7 @@ drive(Round *round, Connection *connections, int nconnections)
             if (sockets[i].revents == 0 || !has_result(connections[i].conn))
                 continue;
             receive_result(round, &connections[i]);
-            if (round->sent < round->header.count && now() - start < round->header.seconds &&
-                !stop_requested)
+            if (wants_more(round, start))
                 send_request(round, &connections[i]);
             else
             {

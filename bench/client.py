@@ -1,5 +1,6 @@
 """Drives client.c, which sends the timed statements at a cost that Python could not match."""
 
+import math
 import signal
 import struct
 import subprocess
@@ -14,7 +15,6 @@ from tools.host import BUILD, ToolError, environment, run
 from tools.server import Server
 from tools.toolchain import Toolchain
 
-FOREVER = 2**31 - 1
 _HEADER = struct.Struct("=d6i")
 _SUMMARY = struct.Struct("=di")
 
@@ -42,6 +42,7 @@ class Statement:
     settings: Mapping[str, object] = field(default_factory=dict)
     ids: int = 0  # How many values of the first column to report.
     prepared: bool = True
+    whole: bool = False  # Whether even a timed round sends every request.
 
     @property
     def setup(self) -> str:
@@ -93,10 +94,10 @@ class Client:
         self.start(statement, seconds)
         return self._finish()
 
-    def start(self, statement: Statement, seconds: float | None = FOREVER) -> None:
+    def start(self, statement: Statement, seconds: float | None = math.inf) -> None:
         assert self._process.stdin
         rows, self._ids = statement.requests.rows, statement.ids
-        limits = (FOREVER, len(rows)) if seconds is None else (seconds, FOREVER)
+        limits = (seconds or 0, len(rows) if seconds is None or statement.whole else 1)
         shape = (len(rows), len(rows[0]), statement.ids)
         header = _HEADER.pack(*limits, *shape, statement.prepared, statement.requests.binary)
         texts = _string(statement.setup.encode()) + _string(statement.sql.encode())

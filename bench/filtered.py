@@ -1,6 +1,7 @@
 """Races a filtered search, in which pgvector gets the better of its index and an exact scan."""
 
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 
@@ -30,13 +31,15 @@ class Question:
     clauses: str  # What stands between the table, which is called t, and ORDER BY.
     requests: Requests
     truth: Truth
+    whole: bool = False  # An exact scan is timed over all the queries, whose costs differ.
 
     def searcher(self, engine: Engine, exact: bool = False) -> SqlSearcher:
         table = self.index.table
         order = f"(v {table.data.metric.operator} $1){' + 0' if exact else ''}"
         sql = f"SELECT t.id FROM {table.name} t {self.clauses} ORDER BY {order} LIMIT {K}"
         settings = {} if engine.is_ours or exact else ITERATIVE_SCAN
-        return SqlSearcher(engine, self.index, Statement(sql, self.requests, settings, ids=K))
+        statement = Statement(sql, self.requests, settings, ids=K, whole=self.whole and exact)
+        return SqlSearcher(engine, self.index, statement)
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,27 @@ def race(context: Context, question: Question, recall: float) -> dict[str, Value
 
 
 def _plans(engine: Engine, question: Question, recall: float) -> dict[str, Curve]:
-    searcher = question.searcher(engine)
     if engine.is_ours:
-        return {"": Curve.sweep(searcher, question.truth, recall)}
-    exact = question.searcher(engine, exact=True)
-    exact_rate = exact.run(None, PROBE_SECONDS).rate
-    graph = Curve.sweep(searcher, question.truth, recall, slowest=GIVE_UP_BELOW * exact_rate)
-    return {"exact scan": Curve(exact, [Point(None, 1)]), "index scan": graph}
+        return {"": Curve.sweep(question.searcher(engine), question.truth, recall)}
+    exact = Curve(question.searcher(engine, exact=True), [Point(None, 1)])
+    return {"exact scan": exact, "index scan": _iterative_curve(engine, question, recall)}
+
+
+def _iterative_curve(peer: Engine, question: Question, recall: float) -> Curve:
+    """The recall at each width is slow to find and fixed for an index, so it is recorded."""
+    searcher = question.searcher(peer)
+
+    def sweep() -> dict[str, float]:
+        exact = question.searcher(peer, exact=True).changed(whole=False)
+        slowest = GIVE_UP_BELOW * exact.run(None, PROBE_SECONDS).rate
+        curve = Curve.sweep(searcher, question.truth, recall, slowest)
+        return {str(point.width): point.recall for point in curve.points}
+
+    file = peer.value("SELECT pg_relation_filenode(%s)", Index(question.index.table).name)
+    statement = searcher.statement
+    key = f"{file} {recall} {statement.setup} {statement.sql} {crc32(statement.requests.packed)}"
+    recalls = peer.recorded(key, sweep).figures
+    return Curve(searcher, [Point(int(w), recalls[w]) for w in sorted(recalls, key=int)])
 
 
 def _best(by_plan: dict[str, Curve], recall: float) -> Value:

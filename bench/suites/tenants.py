@@ -19,7 +19,7 @@ from bench.tables import Table
 
 RECALL = 0.98
 QUERIES = 100
-SECOND_FILTER_PERCENT = 10
+SECOND_FILTERS = {100: "", 10: ", 10% filter"}  # By the percentage of rows that pass.
 # Tenants by their rows, with the least that we should gain on each.
 BANDS = {
     "under 1,000": (range(1, 1000), 1),
@@ -55,9 +55,11 @@ def _run_bands(context: Context, index: Index, count: int) -> None:
             continue
         label = f"{count:,} tenants, {band} rows"
         queries, tenants = table.data.queries[chosen], askers[chosen]
-        _run_cell(context, label, _question(index, queries, tenants, 100), gain)
-        second = _question(index, queries, tenants, SECOND_FILTER_PERCENT)
-        _run_cell(context, f"{label}, {SECOND_FILTER_PERCENT}% filter", second, gain)
+        for percent, suffix in SECOND_FILTERS.items():
+            question = _question(index, queries, tenants, percent)
+            # Exact scans of the largest tenants would take ten seconds a round.
+            whole = rows.stop <= million.ROWS
+            _run_cell(context, label + suffix, replace(question, whole=whole), gain)
         if context.ours:
             middle = sorted(tenants, key=lambda tenant: sizes[tenant])[len(tenants) // 2]
             slowdown = _against_alone(context, context.ours, index, queries, middle)
