@@ -22,7 +22,7 @@ typedef struct ElementKernels
     Half (*largest_half)(const Half *halves, int count);
     int (*count_nonzero)(const float *floats, int count);
     void (*gather_nonzero)(int32_t *positions, float *values, const float *floats, int count);
-    double (*norm)(const float *floats, int count);
+    double (*norm)(const UnalignedFloat *floats, int count);
 
     void (*add)(float *out, const float *a, const float *b, int count);
     void (*subtract)(float *out, const float *a, const float *b, int count);

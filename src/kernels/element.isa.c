@@ -127,7 +127,7 @@ gather_nonzero(int32_t *positions, float *values, const float *floats, int count
 }
 
 static double
-norm(const float *floats, int count)
+norm(const UnalignedFloat *floats, int count)
 {
     double sums[NORM_LANES] = {0};
     double rest = 0;

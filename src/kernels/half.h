@@ -7,6 +7,10 @@
 
 typedef uint16_t Half;
 
+/* For reading a short value in place, since it is not aligned in its tuple. */
+typedef float UnalignedFloat __attribute__((aligned(1)));
+typedef Half UnalignedHalf __attribute__((aligned(1)));
+
 #define HALF_SIGN 0x8000
 #define HALF_INFINITY 0x7C00
 

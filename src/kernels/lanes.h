@@ -26,10 +26,6 @@ typedef float Lanes __attribute__((vector_size(LANE_COUNT * sizeof(float))));
 typedef int32_t IntLanes __attribute__((vector_size(LANE_COUNT * sizeof(int32_t))));
 typedef Half HalfLanes __attribute__((vector_size(LANE_COUNT * sizeof(Half))));
 
-/* Loads take any address, since a short value in a tuple is not aligned. */
-typedef float UnalignedFloat __attribute__((aligned(1)));
-typedef Half UnalignedHalf __attribute__((aligned(1)));
-
 /* Lanes past the count are zero, and their memory is not touched. */
 LANES_INLINE Lanes
 lanes_load(const UnalignedFloat *floats, int count)

@@ -39,9 +39,11 @@ elementwise(ValueKind kind, FunctionCallInfo fcinfo, Operation operation)
 static Datum
 dense_norm(ValueKind kind, FunctionCallInfo fcinfo)
 {
-    const Dense *vector = vector_from(kind, PG_GETARG_DATUM(0));
+    void *value = kind == VALUE_VECTOR ? value_detoast_packed(PG_GETARG_DATUM(0))
+                                       : vector_from(kind, PG_GETARG_DATUM(0));
+    DenseView vector = dense_view(VARDATA_ANY(value));
 
-    PG_RETURN_FLOAT8(ELEMENTS->norm(vector_floats(vector), vector->dimensions));
+    PG_RETURN_FLOAT8(ELEMENTS->norm((const UnalignedFloat *) vector.elements, vector.dimensions));
 }
 
 static Datum

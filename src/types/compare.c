@@ -20,57 +20,59 @@ count_identical(const void *a, const void *b, int count, int size)
 }
 
 static inline float
-dense_element(ValueKind kind, const Dense *dense, int i)
+dense_element(ValueKind kind, DenseView dense, int i)
 {
-    return kind == VALUE_HALFVEC ? half_to_float(halfvec_halves(dense)[i])
-                                 : vector_floats(dense)[i];
+    return kind == VALUE_HALFVEC ? half_to_float(((const UnalignedHalf *) dense.elements)[i])
+                                 : ((const UnalignedFloat *) dense.elements)[i];
 }
 
 static inline int
-compare_dense(ValueKind kind, const Dense *a, const Dense *b, int dimensions)
+compare_dense(ValueKind kind, DenseView a, DenseView b)
 {
-    int i = count_identical(a->elements, b->elements, dimensions, dense_element_size(kind));
+    int shared = Min(a.dimensions, b.dimensions);
+    int i = count_identical(a.elements, b.elements, shared, dense_element_size(kind));
 
-    for (; i < dimensions; i++)
+    for (; i < shared; i++)
         if (dense_element(kind, a, i) != dense_element(kind, b, i))
-            return dense_element(kind, a, i) < dense_element(kind, b, i) ? -1 : 1;
-    return 0;
+            return THREE_WAY(dense_element(kind, a, i), dense_element(kind, b, i));
+    return THREE_WAY(a.dimensions, b.dimensions);
 }
 
 static inline int
-compare_sparse(SparseElements a, SparseElements b, int dimensions)
+compare_sparse(const Sparse *a, const Sparse *b)
 {
-    int common = Min(a.count, b.count);
+    int shared = Min(a->dimensions, b->dimensions);
+    const float *a_values = sparse_values(a);
+    const float *b_values = sparse_values(b);
     int i = 0;
 
-    while (i < common && a.indices[i] == b.indices[i] && a.values[i] == b.values[i])
+    while (i < Min(a->count, b->count) && a->indices[i] == b->indices[i] &&
+           a_values[i] == b_values[i])
         i++;
 
-    int32 a_index = i < a.count ? a.indices[i] : dimensions;
-    int32 b_index = i < b.count ? b.indices[i] : dimensions;
+    int32 a_index = i < a->count ? a->indices[i] : shared;
+    int32 b_index = i < b->count ? b->indices[i] : shared;
     int32 index = Min(a_index, b_index);
 
-    if (index >= dimensions)
-        return 0;
-    return THREE_WAY(a_index == index ? a.values[i] : 0, b_index == index ? b.values[i] : 0);
+    if (index >= shared)
+        return THREE_WAY(a->dimensions, b->dimensions);
+    return THREE_WAY(a_index == index ? a_values[i] : 0, b_index == index ? b_values[i] : 0);
 }
 
 static inline int
 compare(ValueKind kind, FunctionCallInfo fcinfo)
 {
-    void *a = value_detoast(PG_GETARG_DATUM(0));
-    void *b = value_detoast(PG_GETARG_DATUM(1));
-    int a_dimensions = value_dimensions(kind, a);
-    int b_dimensions = value_dimensions(kind, b);
-    int shared = Min(a_dimensions, b_dimensions);
+    void *(*detoast)(Datum) = kind == VALUE_SPARSEVEC ? value_detoast : value_detoast_packed;
+    void *a = detoast(PG_GETARG_DATUM(0));
+    void *b = detoast(PG_GETARG_DATUM(1));
     int order = kind == VALUE_SPARSEVEC
-                    ? compare_sparse(sparse_elements(a), sparse_elements(b), shared)
-                    : compare_dense(kind, a, b, shared);
+                    ? compare_sparse(a, b)
+                    : compare_dense(kind, dense_view(VARDATA_ANY(a)), dense_view(VARDATA_ANY(b)));
 
     /* Sorts and B-trees compare in memory that is not reset. */
     PG_FREE_IF_COPY(a, 0);
     PG_FREE_IF_COPY(b, 1);
-    return order != 0 ? order : THREE_WAY(a_dimensions, b_dimensions);
+    return order;
 }
 
 static Datum

@@ -19,11 +19,48 @@ value_detoast(Datum datum)
     return VARATT_IS_EXTENDED(value) ? pg_detoast_datum(value) : value;
 }
 
+/* Leaves a short header as it is. */
+static inline void *
+value_detoast_packed(Datum datum)
+{
+    struct varlena *value = (struct varlena *) DatumGetPointer(datum);
+
+    return VARATT_IS_COMPRESSED(value) || VARATT_IS_EXTERNAL(value) ? pg_detoast_datum(value)
+                                                                    : value;
+}
+
 static inline int
 value_dimensions(ValueKind kind, const void *value)
 {
     return kind == VALUE_SPARSEVEC ? ((const Sparse *) value)->dimensions
                                    : ((const Dense *) value)->dimensions;
+}
+
+/* A field of a value, given the bytes after its header. */
+#define DATA_FIELD(data, type, field) ((data) + offsetof(type, field) - VARHDRSZ)
+
+/* A vector or halfvec read in place.  One with a short header is not aligned. */
+typedef struct DenseView
+{
+    int16 dimensions;
+    const char *elements;
+} DenseView;
+
+static inline DenseView
+dense_view(const char *data)
+{
+    DenseView view = {.elements = DATA_FIELD(data, Dense, elements)};
+
+    memcpy(&view.dimensions, DATA_FIELD(data, Dense, dimensions), sizeof(view.dimensions));
+    return view;
+}
+
+static inline DenseView
+dense_view_of(Datum datum)
+{
+    void *value = value_detoast_packed(datum);
+
+    return dense_view(VARDATA_ANY(value));
 }
 
 static inline size_t

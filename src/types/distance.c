@@ -7,21 +7,15 @@
 #include "types/function.h"
 #include "types/operand.h"
 
-/* A field of a value, given the bytes after its header. */
-#define FIELD(data, type, field) ((data) + offsetof(type, field) - VARHDRSZ)
-
 static inline DistanceSums
 dense_operand_sums(ValueKind kind, FunctionCallInfo fcinfo, Metric metric)
 {
-    const char *a = operand_data(fcinfo, 0);
-    const char *b = operand_data(fcinfo, 1);
-    int16 dimensions[2];
+    DenseView a = dense_view(operand_data(fcinfo, 0));
+    DenseView b = dense_view(operand_data(fcinfo, 1));
 
-    memcpy(&dimensions[0], FIELD(a, Dense, dimensions), sizeof(int16));
-    memcpy(&dimensions[1], FIELD(b, Dense, dimensions), sizeof(int16));
-    check_same_dimensions(kind, dimensions[0], dimensions[1]);
-    return (kind == VALUE_HALFVEC ? half_sums : float_sums)(
-        metric, FIELD(a, Dense, elements), FIELD(b, Dense, elements), dimensions[0]);
+    check_same_dimensions(kind, a.dimensions, b.dimensions);
+    return (kind == VALUE_HALFVEC ? half_sums : float_sums)(metric, a.elements, b.elements,
+                                                            a.dimensions);
 }
 
 static inline DistanceSums
@@ -63,11 +57,11 @@ bit_distance(FunctionCallInfo fcinfo, Metric metric)
     const char *b = operand_data(fcinfo, 1);
     int32 lengths[2];
 
-    memcpy(&lengths[0], FIELD(a, VarBit, bit_len), sizeof(int32));
-    memcpy(&lengths[1], FIELD(b, VarBit, bit_len), sizeof(int32));
+    memcpy(&lengths[0], DATA_FIELD(a, VarBit, bit_len), sizeof(int32));
+    memcpy(&lengths[1], DATA_FIELD(b, VarBit, bit_len), sizeof(int32));
     check_same_dimensions(VALUE_BIT, lengths[0], lengths[1]);
-    PG_RETURN_FLOAT8(distance_bits(metric, (const uint8 *) FIELD(a, VarBit, bit_dat),
-                                   (const uint8 *) FIELD(b, VarBit, bit_dat),
+    PG_RETURN_FLOAT8(distance_bits(metric, (const uint8 *) DATA_FIELD(a, VarBit, bit_dat),
+                                   (const uint8 *) DATA_FIELD(b, VarBit, bit_dat),
                                    ((size_t) lengths[0] + 7) / 8));
 }
 

@@ -25,6 +25,7 @@
     SQL_FUNCTION(sparsevec_##name, function(VALUE_SPARSEVEC, fcinfo, ##__VA_ARGS__))
 
 #define PG_GETARG_DENSE(n) ((Dense *) value_detoast(PG_GETARG_DATUM(n)))
+#define PG_GETARG_DENSE_VIEW(n) dense_view_of(PG_GETARG_DATUM(n))
 #define PG_GETARG_SPARSE(n) ((Sparse *) value_detoast(PG_GETARG_DATUM(n)))
 
 #endif

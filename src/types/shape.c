@@ -19,37 +19,37 @@ count_dimensions(ValueKind kind, FunctionCallInfo fcinfo)
 static Datum
 subvector(ValueKind kind, FunctionCallInfo fcinfo)
 {
-    const Dense *dense = PG_GETARG_DENSE(0);
+    DenseView dense = PG_GETARG_DENSE_VIEW(0);
     int32 start = PG_GETARG_INT32(1);
     int32 count = PG_GETARG_INT32(2);
     int64 first = Max(start, 1);
-    int64 last = Min((int64) start + count - 1, dense->dimensions);
+    int64 last = Min((int64) start + count - 1, dense.dimensions);
     size_t size = dense_element_size(kind);
 
     if (last < first)
         ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
                 errmsg("subvector with start %d and count %d would be empty", start, count),
-                errdetail("The %s has positions 1 to %d.", kind_name(kind), dense->dimensions));
+                errdetail("The %s has positions 1 to %d.", kind_name(kind), dense.dimensions));
 
     Dense *part = dense_allocate(kind, last - first + 1);
 
-    memcpy(part->elements, dense->elements + (first - 1) * size, part->dimensions * size);
+    memcpy(part->elements, dense.elements + (first - 1) * size, part->dimensions * size);
     PG_RETURN_POINTER(part);
 }
 
 static Datum
 concatenate(ValueKind kind, FunctionCallInfo fcinfo)
 {
-    const Dense *a = PG_GETARG_DENSE(0);
-    const Dense *b = PG_GETARG_DENSE(1);
+    DenseView a = PG_GETARG_DENSE_VIEW(0);
+    DenseView b = PG_GETARG_DENSE_VIEW(1);
     size_t size = dense_element_size(kind);
 
-    check_dimensions(kind, a->dimensions + b->dimensions, -1);
+    check_dimensions(kind, a.dimensions + b.dimensions, -1);
 
-    Dense *joined = dense_allocate(kind, a->dimensions + b->dimensions);
+    Dense *joined = dense_allocate(kind, a.dimensions + b.dimensions);
 
-    memcpy(joined->elements, a->elements, a->dimensions * size);
-    memcpy(joined->elements + a->dimensions * size, b->elements, b->dimensions * size);
+    memcpy(joined->elements, a.elements, a.dimensions * size);
+    memcpy(joined->elements + a.dimensions * size, b.elements, b.dimensions * size);
     PG_RETURN_POINTER(joined);
 }
 

@@ -46,6 +46,9 @@ SELECT array_agg(v ORDER BY v)::text, array_agg(v ORDER BY v::halfvec)::text,
 FROM unnest('{[1],"[0,1]","[0,-1]",[0],"[-1,5]"}'::vector[]) v;
 SELECT '[0]'::vector = '[-0]', '[0]'::halfvec <> '[-0]';
 
+-- A short value is read where it lies in its row, unaligned.
+SELECT a < b, a = a, vector_norm(a) FROM pairs;
+
 -- Aggregates change their state in place, and never their input.
 SELECT avg(a), sum(a), avg(b::halfvec), sum(b::halfvec) FROM pairs;
 SELECT a, sum(a) OVER w, avg(a) OVER w FROM pairs WINDOW w AS (ORDER BY a ROWS 1 PRECEDING);
