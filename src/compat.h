@@ -39,6 +39,9 @@
 /* Before 17, an index supplies all of an ORDER BY or none, and none with = ANY on a later key. */
 #define CORE_ORDERS_BY_PREFIX (PG_VERSION_NUM >= 170000)
 
+/* 15 matches a bare boolean condition only to its built-in operator families. */
+#define CORE_MATCHES_BOOLEAN_KEYS (PG_VERSION_NUM >= 160000)
+
 /* 18 counts the plan nodes that a setting disables.  Earlier versions only add to their cost. */
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"

@@ -19,6 +19,8 @@
 /* Above the cost of a disabled plan, so that enable_seqscan = off does not bring it back. */
 #define PROHIBITIVE_COST 2e10
 
+#define TOKEN_SHARE 1e-4
+
 bool
 index_is_ours(const IndexOptInfo *index)
 {
@@ -190,8 +192,8 @@ keep_first_order_key(IndexPath *path)
 }
 
 /*
- * Under a LIMIT the whole cost is spread over the rows, with none at start-up.  That keeps the path
- * alive until the planner reaches the LIMIT, where it is weighed by its work.
+ * Under a LIMIT the start-up cost is only a token, enough to tell our own paths apart.  That keeps
+ * the path alive until the planner reaches the LIMIT, where it is weighed by its work.
  */
 void
 hnsw_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *startup_cost,
@@ -214,8 +216,10 @@ hnsw_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *
 
     if (query_is_limited(root) || hnsw_iterative_scan == ITERATIVE_SCAN_RELAXED)
     {
-        *startup_cost = 0;
-        *total_cost = reading + work_to_cost(model.members * model.node_work);
+        Cost first_rows = work_to_cost(search_work(&model, ASSUMED_LIMIT));
+
+        *startup_cost = first_rows * TOKEN_SHARE;
+        *total_cost = reading + first_rows + work_to_cost(model.members * model.node_work);
     }
     else
         *startup_cost = *total_cost = reading + work_to_cost(model.members * SWEEP_WORK);

@@ -1,13 +1,12 @@
 /* HnswSearch: the node above a LIMIT that answers for the number of rows. */
 #include "postgres.h"
 
-#include <math.h>
-
 #include "catalog/pg_type.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/tlist.h"
 #include "utils/tuplestore.h"
 
 #include "compat.h"
@@ -370,10 +369,16 @@ static Plan *
 guard_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *columns, List *clauses,
            List *inputs)
 {
-    /* A projection above this node could read any of its columns. */
-    if (path->path.pathtarget == root->upper_targets[UPPERREL_FINAL] ||
-        equal(path->path.pathtarget->exprs, root->upper_targets[UPPERREL_FINAL]->exprs))
+    ListCell *cell;
+
+    /* Otherwise a projection above this node computes the final columns, and may read any. */
+    if (equal(path->path.pathtarget->exprs, root->upper_targets[UPPERREL_FINAL]->exprs))
+    {
+        /* LockRows finds its columns by name, and PostgreSQL names only those of the top node. */
+        foreach (cell, inputs)
+            apply_tlist_labeling(((Plan *) lfirst(cell))->targetlist, root->processed_tlist);
         unread_sort_keys_drop(root, list_nth(inputs, INPUT_SEARCH));
+    }
     return &wrapper_plan(&scan_methods, path, columns, inputs)->scan.plan;
 }
 

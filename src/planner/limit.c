@@ -36,11 +36,11 @@ rows_wanted(const FinalPathExtraData *limit)
 }
 
 static void
-find_best_search(Choice *choice, const RelOptInfo *input)
+find_best_search(Choice *choice, List *paths)
 {
     ListCell *cell;
 
-    foreach (cell, input->pathlist)
+    foreach (cell, paths)
     {
         Path *path = lfirst(cell);
         List *scans = spine_scans(choice->root, path);
@@ -132,18 +132,42 @@ exact_always_wins(const Choice *choice)
     return work_of_exact(&exact) < work_of_search(&search, choice->rows_wanted, exact.rows);
 }
 
+/* Picks the standby's input, and estimates the exact plan by it. */
+static Path *
+find_standby_input(Choice *choice)
+{
+    Odds *odds = &choice->odds;
+    Path *serial = standby_input(choice->root);
+
+    if (!serial)
+        return NULL;
+    odds->exact = estimate_exact(choice->root, serial, choice->scans, &odds->search);
+
+    Path *parallel = odds->search.filtered ? standby_input_in_parallel(choice->root, serial) : NULL;
+
+    if (!parallel)
+        return serial;
+
+    ExactEstimate estimate = estimate_exact(choice->root, parallel, choice->scans, &odds->search);
+
+    /* Workers cost much to start, and cannot count rows without computing their distances. */
+    if (work_of_exact(&estimate) > work_of_exact(&odds->exact) * 0.6)
+        return serial;
+    odds->exact = estimate;
+    return parallel;
+}
+
 static Path *
 choose(Choice *choice, const RelOptInfo *input)
 {
-    PlannerInfo *root = choice->root;
     Odds *odds = &choice->odds;
-    Path *standby_rows = standby_input(root, choice->search);
-    Path *plain = cheapest_exact_path(root, input);
+    Path *standby_rows = find_standby_input(choice);
+    Path *plain = cheapest_exact_path(choice->root, input->pathlist);
 
     if (!standby_rows && !plain)
         return guarded(choice, NULL, choice->search_work);
-    odds->exact =
-        estimate_exact(root, standby_rows ? standby_rows : plain, choice->scans, &odds->search);
+    if (!standby_rows)
+        odds->exact = estimate_exact(choice->root, plain, choice->scans, &odds->search);
 
     double exact_work = work_of_exact(&odds->exact);
     bool exact_wins = enable_seqscan && exact_work < choice->search_work;
@@ -154,7 +178,6 @@ choose(Choice *choice, const RelOptInfo *input)
 
     odds->has_standby = standby_rows && (odds->search.filtered || exact_wins);
     odds->exact_first = odds->has_standby && exact_wins;
-    odds->eager = odds->has_standby && standby_is_eager(standby_rows);
     return guarded(choice, standby_rows, odds->exact_first ? exact_work : choice->search_work);
 }
 
@@ -168,7 +191,9 @@ limit_choose_plan(PlannerInfo *root, RelOptInfo *input, RelOptInfo *final,
     Choice choice = {.root = root, .final = final, .limit = limit};
 
     choice.rows_wanted = rows_wanted(limit);
-    find_best_search(&choice, input);
+    find_best_search(&choice, input->pathlist);
+    if (!choice.search)
+        find_best_search(&choice, searches_for(root, final, linitial(input->pathlist)));
     if (choice.search)
         final->pathlist = list_make1(choose(&choice, input));
 }

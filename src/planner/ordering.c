@@ -16,8 +16,10 @@
 #include "am/cost.h"
 #include "compat.h"
 #include "planner/distance.h"
+#include "planner/key_clauses.h"
 #include "planner/nulls_first.h"
 #include "planner/ordering.h"
+#include "planner/sources.h"
 #include "planner/spine.h"
 
 /*
@@ -41,7 +43,7 @@ already_ordered(const RelOptInfo *table, const IndexOptInfo *index)
 {
     ListCell *cell;
 
-    if (!CORE_ORDERS_BY_PREFIX && index->nkeycolumns > 2)
+    if (key_clauses_may_be_missed(index))
         return false;
     foreach (cell, table->pathlist)
     {
@@ -76,35 +78,6 @@ distance_for_key(PlannerInfo *root, const IndexOptInfo *index, const PathKey *ke
                                     InvalidOid);
 }
 
-/* The table's restrictions that the index can take, as PostgreSQL matches them. */
-static List *
-index_clauses(PlannerInfo *root, IndexOptInfo *index)
-{
-    RelOptInfo scratch = *index->rel;
-    RelOptInfo *table = index->rel;
-    List *wanted_order = root->query_pathkeys;
-    List *clauses = NIL;
-    ListCell *cell;
-
-    if (index->nkeycolumns == 1)
-        return NIL;
-    scratch.indexlist = list_make1(index);
-    scratch.pathlist = NIL;
-    root->query_pathkeys = NIL;
-    create_index_paths(root, &scratch);
-    root->query_pathkeys = wanted_order;
-
-    foreach (cell, scratch.pathlist)
-    {
-        IndexPath *path = lfirst(cell);
-
-        if (IsA(path, IndexPath) && bms_equal(PATH_REQ_OUTER(&path->path), table->lateral_relids) &&
-            list_length(path->indexclauses) > list_length(clauses))
-            clauses = path->indexclauses;
-    }
-    return clauses;
-}
-
 static void
 add_ordered_path(PlannerInfo *root, IndexOptInfo *index, PathKey *key)
 {
@@ -115,7 +88,7 @@ add_ordered_path(PlannerInfo *root, IndexOptInfo *index, PathKey *key)
         return;
 
     IndexPath *path =
-        create_index_path(root, index, index_clauses(root, index), list_make1(distance),
+        create_index_path(root, index, key_clauses(root, index), list_make1(distance),
                           list_make1_int(index->nkeycolumns - 1), list_make1(key),
                           ForwardScanDirection, false, index->rel->lateral_relids, 1, false);
 
@@ -145,6 +118,8 @@ ordering_add_paths(PlannerInfo *root, RelOptInfo *table)
         if (!index_is_ours(index) || (index->indpred && !index->predOK))
             continue;
         keep_fast_starts(root);
+        if (root->parse->limitCount)
+            sources_want(root);
         if (!already_ordered(table, index))
             add_ordered_path(root, index, linitial(root->query_pathkeys));
     }
@@ -164,20 +139,30 @@ is_rank_of(const PathKey *key, const WindowClause *window)
             call->winfnoid == F_DENSE_RANK_);
 }
 
-void
-ordering_note_ranks(PlannerInfo *root, RelOptInfo *windows)
+static bool
+can_search(PlannerInfo *root, const RelOptInfo *rel)
 {
     ListCell *cell;
 
-    if (root->sort_pathkeys == NIL)
+    foreach (cell, rel->pathlist)
+        if (spine_scans(root, lfirst(cell)) != NIL)
+            return true;
+    return false;
+}
+
+void
+ordering_note_ranks(PlannerInfo *root, const RelOptInfo *input, RelOptInfo *windows)
+{
+    ListCell *cell;
+
+    if (root->sort_pathkeys == NIL || !can_search(root, input))
         return;
     foreach (cell, windows->pathlist)
     {
         WindowAggPath *path = lfirst(cell);
         PathKey *key = linitial(root->sort_pathkeys);
 
-        if (IsA(path, WindowAggPath) && is_rank_of(key, path->winclause) &&
-            spine_scans(root, &path->path) != NIL)
+        if (IsA(path, WindowAggPath) && is_rank_of(key, path->winclause))
             path->path.pathkeys = list_make1(key);
     }
 }

@@ -7,7 +7,7 @@
 /* Adds paths to a table, if it has an index of ours that serves the query's first sort key. */
 extern void ordering_add_paths(PlannerInfo *root, RelOptInfo *table);
 
-/* Marks a search under rank() and its like as sorted by that rank, if the query orders by it. */
-extern void ordering_note_ranks(PlannerInfo *root, RelOptInfo *windows);
+/* If the input can search, marks the windows as sorted by their rank() where the query asks. */
+extern void ordering_note_ranks(PlannerInfo *root, const RelOptInfo *input, RelOptInfo *windows);
 
 #endif

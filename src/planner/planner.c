@@ -15,9 +15,11 @@
 #include "planner/nulls_first.h"
 #include "planner/ordering.h"
 #include "planner/planner.h"
+#include "planner/sources.h"
 #include "planner/steering.h"
 
 static set_rel_pathlist_hook_type next_rel_hook;
+static set_join_pathlist_hook_type next_join_hook;
 static create_upper_paths_hook_type next_upper_hook;
 
 static void
@@ -26,6 +28,16 @@ on_table(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
     if (next_rel_hook)
         next_rel_hook(root, rel, index, entry);
     ordering_add_paths(root, rel);
+    sources_offer(root, rel);
+}
+
+static void
+on_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inner, JoinType type,
+        JoinPathExtraData *extra)
+{
+    if (next_join_hook)
+        next_join_hook(root, join, outer, inner, type, extra);
+    sources_offer(root, join);
 }
 
 static void
@@ -35,7 +47,7 @@ on_upper_stage(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
     if (next_upper_hook)
         next_upper_hook(root, stage, input, output, extra);
     if (stage == UPPERREL_WINDOW)
-        ordering_note_ranks(root, output);
+        ordering_note_ranks(root, input, output);
     else if (stage == UPPERREL_FINAL)
         limit_choose_plan(root, input, output, extra);
 }
@@ -45,6 +57,8 @@ planner_init(void)
 {
     next_rel_hook = set_rel_pathlist_hook;
     set_rel_pathlist_hook = on_table;
+    next_join_hook = set_join_pathlist_hook;
+    set_join_pathlist_hook = on_join;
     next_upper_hook = create_upper_paths_hook;
     create_upper_paths_hook = on_upper_stage;
 

@@ -53,7 +53,7 @@ static double
 input_spent(const Odds *odds, const ReadAhead *ahead)
 {
     return odds->exact.input_work * input_share(odds, ahead) +
-           ahead->rows * (odds->eager ? odds->exact.row_work : HOLD_WORK);
+           ahead->rows * (odds->exact.eager ? odds->exact.row_work : HOLD_WORK);
 }
 
 static double
@@ -66,7 +66,7 @@ input_remaining(const Odds *odds, const ReadAhead *ahead)
 static double
 finishing_work(const Odds *odds, const ReadAhead *ahead)
 {
-    return ahead->rows * (odds->eager ? HOLD_WORK : odds->exact.row_work);
+    return ahead->rows * (odds->exact.eager ? HOLD_WORK : odds->exact.row_work);
 }
 
 Verdict

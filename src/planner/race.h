@@ -18,7 +18,6 @@ typedef struct Odds
     ExactEstimate exact;
     bool has_standby; /* an exact plan; without one, the search's own plan is run with a sweep */
     bool exact_first; /* the planner expects the standby to win */
-    bool eager;       /* the standby's input computes the distances */
 } Odds;
 
 typedef struct Progress

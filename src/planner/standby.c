@@ -1,11 +1,13 @@
-/* Builds the exact plan that can take over from a search. */
+/* Derives an exact plan from a search, and a search from an exact plan. */
 #include "postgres.h"
 
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 
 #include "compat.h"
 #include "planner/candidates.h"
+#include "planner/sources.h"
 #include "planner/spine.h"
 #include "planner/standby.h"
 
@@ -16,12 +18,12 @@ path_is_disabled(const Path *path)
 }
 
 Path *
-cheapest_exact_path(PlannerInfo *root, const RelOptInfo *rel)
+cheapest_exact_path(PlannerInfo *root, List *paths)
 {
     Path *cheapest = NULL;
     ListCell *cell;
 
-    foreach (cell, rel->pathlist)
+    foreach (cell, paths)
     {
         Path *path = lfirst(cell);
 
@@ -42,29 +44,24 @@ has_subquery(const PlannerInfo *root)
     return false;
 }
 
-/* The relation of all the query's scans and joins. */
-static RelOptInfo *
-joined_rel(Path *path)
+Path *
+standby_input(PlannerInfo *root)
 {
-    while (path && IS_UPPER_REL(path->parent))
-        path = path_input(path);
-    return path ? path->parent : NULL;
+    if (!enable_sort || root->parse->hasTargetSRFs || has_subquery(root))
+        return NULL;
+    return cheapest_exact_path(root, sources_kept(root));
 }
 
 Path *
-standby_input(PlannerInfo *root, Path *search)
+standby_input_in_parallel(PlannerInfo *root, const Path *input)
 {
-    const RelOptInfo *joined = joined_rel(search);
+    RelOptInfo *joined = input->parent;
+    Path *partial = cheapest_exact_path(root, joined->partial_pathlist);
 
-    if (!joined || !enable_sort || root->parse->hasTargetSRFs || has_subquery(root))
+    if (!partial)
         return NULL;
-    return cheapest_exact_path(root, joined);
-}
-
-bool
-standby_is_eager(const Path *input)
-{
-    return !IsA(input, ProjectionPath);
+    return (Path *) create_gather_path(root, joined, partial, joined->reltarget, NULL,
+                                       &joined->rows);
 }
 
 static Path *
@@ -93,9 +90,61 @@ standby_path(PlannerInfo *root, RelOptInfo *rel, Path *search, Path *input, doub
     if (!only_orders(search))
         return path_with_input(search, standby_path(root, rel, path_input(search), input, -1));
 
-    Path *rows = candidates_path(rel, standby_is_eager(input) ? input : path_input(input));
-    Path *keyed = projected(root, rel, rows, input->pathtarget);
+    Path *keyed = projected(root, rel, candidates_path(rel, input), input->parent->reltarget);
     SortPath *sorted = create_sort_path(root, rel, keyed, search->pathkeys, rows_wanted);
 
     return projected(root, rel, &sorted->path, search->pathtarget);
+}
+
+/* Whether the path sorts the rows of the scans and joins, alone or in parallel. */
+static bool
+is_first_sort(Path *path)
+{
+    Path *input = IsA(path, GatherMergePath) ? path_input(path) : path;
+
+    return IsA(input, SortPath) && !IS_UPPER_REL(path_input(input)->parent);
+}
+
+static Path *
+with_search(PlannerInfo *root, RelOptInfo *rel, Path *exact, Path *search)
+{
+    int presorted;
+
+    if (!is_first_sort(exact))
+    {
+        Path *input = path_input(exact);
+
+        input = input ? with_search(root, rel, input, search) : NULL;
+        return input ? path_with_input(exact, input) : NULL;
+    }
+    if (!pathkeys_count_contained_in(exact->pathkeys, search->pathkeys, &presorted))
+    {
+        if (presorted == 0 || !enable_incremental_sort)
+            return NULL;
+        search = (Path *) create_incremental_sort_path(root, rel, search, exact->pathkeys,
+                                                       presorted, -1);
+    }
+    return projected(root, rel, search, exact->pathtarget);
+}
+
+List *
+searches_for(PlannerInfo *root, RelOptInfo *rel, Path *exact)
+{
+    List *searches = NIL;
+    ListCell *cell;
+
+    if (root->parse->hasTargetSRFs)
+        return NIL;
+    foreach (cell, sources_kept(root))
+    {
+        Path *search = lfirst(cell);
+
+        if (path_is_disabled(search) || spine_scans(root, search) == NIL)
+            continue;
+        search =
+            with_search(root, rel, exact, projected(root, rel, search, search->parent->reltarget));
+        if (search)
+            searches = lappend(searches, search);
+    }
+    return searches;
 }

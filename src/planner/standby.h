@@ -1,4 +1,4 @@
-/* Builds the exact plan that can take over from a search. */
+/* Derives an exact plan from a search, and a search from an exact plan. */
 #ifndef HNSW_PLANNER_STANDBY_H
 #define HNSW_PLANNER_STANDBY_H
 
@@ -7,17 +7,24 @@
 /* Whether a setting such as enable_seqscan = off, or our own costs, rule the path out. */
 extern bool path_is_disabled(const Path *path);
 
-/* The cheapest path of the relation that needs no search and is not disabled; or NULL. */
-extern Path *cheapest_exact_path(PlannerInfo *root, const RelOptInfo *rel);
+/* The cheapest of the paths that needs no search and is not disabled; or NULL. */
+extern Path *cheapest_exact_path(PlannerInfo *root, List *paths);
 
-/* The best exact way to the rows that the search's scans and joins yield; NULL if there is none. */
-extern Path *standby_input(PlannerInfo *root, Path *search);
+/* The best exact way to the rows of the query level's scans and joins; NULL if there is none. */
+extern Path *standby_input(PlannerInfo *root);
 
-/* Whether that input cannot be read without computing the distances. */
-extern bool standby_is_eager(const Path *input);
+/* The same in parallel, with the workers computing the distances too; NULL if there is none. */
+extern Path *standby_input_in_parallel(PlannerInfo *root, const Path *input);
 
 /* The search's path, with its scans and joins replaced by a sort of that input. */
 extern Path *standby_path(PlannerInfo *root, RelOptInfo *rel, Path *search, Path *input,
                           double rows_wanted);
+
+/*
+ * The paths that result from replacing this one's first sort with a search.  PostgreSQL discards
+ * such paths early when it expects very few rows, which is when its estimate is least to be
+ * trusted.
+ */
+extern List *searches_for(PlannerInfo *root, RelOptInfo *rel, Path *exact);
 
 #endif

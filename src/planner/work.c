@@ -16,6 +16,7 @@
 #define HASH_WORK 0.06     /* hashing a row for a join */
 #define SORT_WORK 0.05     /* offering a row to a sort that keeps few */
 #define LAUNCH_WORK 3000   /* starting parallel workers */
+#define SEND_WORK 0.2      /* passing a row from a worker to its leader */
 
 typedef struct Estimator
 {
@@ -206,12 +207,15 @@ estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate
 {
     Estimator estimator = estimator_for(root, scans, search);
     Work work = path_work(&estimator, input);
+    bool parallel = IsA(input, GatherPath);
+    int processes = parallel ? ((GatherPath *) input)->num_workers + 1 : 1;
 
     return (ExactEstimate){
         .input_work = work.work,
         .input_blocks = Max(work.blocks, 1),
         .rows = search->rows,
-        .row_work = estimator.distance_work + SORT_WORK,
+        .eager = parallel,
+        .row_work = estimator.distance_work / processes + SORT_WORK + (parallel ? SEND_WORK : 0),
     };
 }
 

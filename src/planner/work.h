@@ -22,7 +22,8 @@ typedef struct ExactEstimate
     double input_work;
     double input_blocks; /* buffer accesses, by which the executor measures progress */
     double rows;
-    double row_work; /* what follows the input, for each row */
+    bool eager;      /* the input computes the distances */
+    double row_work; /* the distance and the sort, for each row */
 } ExactEstimate;
 
 /* The path must have these SpineScans, and at least one. */

@@ -51,8 +51,9 @@ def counter(nodes, name):
 
 
 def only_searched(nodes):
-    """Whether the rows came from a graph search alone."""
-    return counter(nodes, "Nodes Expanded") > 0 and counter(nodes, "Exact Scans") == 0
+    """Whether the rows of the topmost search came from the graph alone."""
+    search = next(node for node in nodes if "Nodes Expanded" in node)
+    return search["Nodes Expanded"] > 0 and search["Exact Scans"] == 0
 
 
 def clustered_vectors(count, dimensions, seed):

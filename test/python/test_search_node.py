@@ -78,10 +78,12 @@ def test_each_outer_row_takes_its_own_course(db, under):
 
 
 def test_parallel_standby(db):
-    parallel = dict.fromkeys(
-        ["parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"], 0
+    db.execute(
+        """CREATE FUNCTION slow(i int) RETURNS int LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+        AS 'BEGIN RETURN i; END'"""
     )
-    query = f"SELECT id FROM t WHERE id + 0 > {ROWS - 2} {NEAREST} LIMIT 10"
+    parallel = {"min_parallel_table_scan_size": 0}
+    query = f"SELECT id FROM t WHERE slow(id) > {ROWS - 2} {NEAREST} LIMIT 10"
     assert "Gather" in {node["Node Type"] for node in explain(db, query, None, parallel, True)}
     assert ids(db, query, parallel) == [ROWS - 1, ROWS]
 
