@@ -95,7 +95,7 @@ visit_graphs(Finder *finder, GraphVisitor visitor)
 static bool
 was_expanded(const Finder *finder, SlotId id)
 {
-    return finder->has_search && visits_has(&finder->search.expanded, id);
+    return finder->has_search && search_has_expanded(&finder->search, id);
 }
 
 /* The node is a copy, since the ranking may write to disk and the plan may run. */
@@ -298,8 +298,7 @@ finder_cover(Finder *finder, int64 rank)
 {
     Search *search = &finder->search;
 
-    if (finder->state != FINDER_SEARCHING ||
-        (rank <= finder->covered && !ranking_has_spilled(finder->ranking)))
+    if (finder_covers(finder, rank))
         return;
     widen(finder, rank);
 

@@ -41,7 +41,15 @@ typedef struct Finder
 
 extern void finder_start(Finder *finder);
 
-/* Finds enough that the group of this rank, counted from 1, may leave the ranking. */
+/* Whether the group of this rank, counted from 1, may leave the ranking. */
+static inline bool
+finder_covers(const Finder *finder, int64 rank)
+{
+    return finder->state != FINDER_SEARCHING ||
+           (rank <= finder->covered && !ranking_has_spilled(finder->ranking));
+}
+
+/* Finds enough that it may. */
 extern void finder_cover(Finder *finder, int64 rank);
 
 #endif

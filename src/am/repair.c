@@ -40,16 +40,20 @@ gather_candidates(Linker *linker, SlotId id, const GraphNode *node, const Losses
     const Layout *layout = &linker->index->layout;
     NodeSource *source = &linker->reader.source;
     int missing = layout->max_degree - node->degree;
+    SlotId targets[MAX_DEGREE];
     Graph graph;
 
     linker_begin(linker, node->level, CANDIDATES_PER_LOSS * losses->count + missing);
     search_skip(&linker->search, id);
     for (int i = 0; i < node->degree; i++)
+        targets[i] = node_edge(layout, node, i)->target;
+    source->locate(source, targets, node->degree);
+    for (int i = 0; i < node->degree; i++)
     {
         const Edge *edge = node_edge(layout, node, i);
 
         if (i + 2 < node->degree)
-            source->prefetch(source, node_edge(layout, node, i + 2)->target, layout->edges_offset);
+            source->prefetch(source, targets[i + 2], layout->edges_offset);
 
         Candidate *candidate = losses->is_lost[i] ? NULL : linker_consider(linker, edge->target);
 

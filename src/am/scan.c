@@ -13,8 +13,12 @@
 #include "am/settle.h"
 #include "compat.h"
 #include "settings.h"
+#include "storage/buffers.h"
 
 ScanControl *(*scan_control_hook)(IndexScanDesc scan);
+
+/* So many groups leave the ranking together, and their heap pages load side by side. */
+#define READ_AHEAD 16
 
 typedef struct HnswScan
 {
@@ -30,8 +34,11 @@ typedef struct HnswScan
     Datum query;
     Finder finder;
     Ranking ranking;
-    int64 taken;      /* groups that have left the ranking */
-    SortKey floor;    /* no row that was returned is farther */
+    int64 taken;   /* groups that have left the ranking */
+    SortKey floor; /* no row that was returned is farther */
+    RowGroup ready[READ_AHEAD];
+    int ready_count;
+    int ready_position;
     RowCursor cursor; /* over the group being returned */
 } HnswScan;
 
@@ -163,17 +170,24 @@ start(HnswScan *scan, IndexScanDesc descriptor)
     finder_start(&scan->finder);
     rows_open(&scan->cursor, &scan->index, &(RowGroup){0});
     scan->taken = 0;
+    scan->ready_count = scan->ready_position = 0;
     scan->floor = SORT_KEY_FIRST;
     scan->started = true;
 }
 
+static int64
+next_rank(const HnswScan *scan)
+{
+    return scan->taken + scan->ranking.discarded + 1;
+}
+
 static bool
-next_group(HnswScan *scan, RowGroup *rows)
+take_group(HnswScan *scan, RowGroup *rows)
 {
     for (;;)
     {
         CHECK_FOR_INTERRUPTS();
-        finder_cover(&scan->finder, scan->taken + scan->ranking.discarded + 1);
+        finder_cover(&scan->finder, next_rank(scan));
         if (scan->finder.state == FINDER_STOPPED || ranking_lowest(&scan->ranking) > scan->ceiling)
             return false;
 
@@ -193,19 +207,45 @@ next_group(HnswScan *scan, RowGroup *rows)
     }
 }
 
+/* Reads ahead only as far as the search has gone, and as rows are likely to be pulled. */
+static const RowGroup *
+next_group(HnswScan *scan, Relation heap)
+{
+    if (scan->ready_position < scan->ready_count)
+        return &scan->ready[scan->ready_position++];
+
+    int64 wanted = Min(Max(scan->control->rows_wanted - scan->taken, scan->taken / 4), READ_AHEAD);
+    int count = 0;
+
+    while (take_group(scan, &scan->ready[count]) && ++count < wanted &&
+           finder_covers(&scan->finder, next_rank(scan)))
+        ;
+    for (int i = 0; i < count; i++)
+    {
+        ItemPointerData pointer = tid_to_pointer(scan->ready[i].tids[0]);
+
+        if (ItemPointerIsValid(&pointer))
+            buffer_locate(heap, ItemPointerGetBlockNumber(&pointer), 0, BLCKSZ);
+    }
+    scan->ready_count = count;
+    scan->ready_position = 1;
+    return count > 0 ? &scan->ready[0] : NULL;
+}
+
 bool
 hnsw_get_tuple(IndexScanDesc descriptor, ScanDirection direction)
 {
     HnswScan *scan = descriptor->opaque;
     MemoryContext caller = MemoryContextSwitchTo(scan->memory);
     bool found;
-    RowGroup rows;
+    const RowGroup *rows;
     Tid tid;
 
     if (!scan->started)
         start(scan, descriptor);
-    while (!(found = rows_next(&scan->cursor, &tid)) && next_group(scan, &rows))
-        rows_open(&scan->cursor, &scan->index, &rows);
+    while (!(found = rows_next(&scan->cursor, &tid)) &&
+           (rows = next_group(scan, descriptor->heapRelation)) != NULL)
+        rows_open(&scan->cursor, &scan->index, rows);
     MemoryContextSwitchTo(caller);
     if (!found)
         return false;

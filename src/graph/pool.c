@@ -70,21 +70,18 @@ pool_best(Pool *pool, const Visits *skipped)
 {
     while (pool->heads.count > 0)
     {
-        SlotId best = pool_head(pool, 0);
-
-        if (!visits_has(skipped, best))
-            return best;
-
         int64_t run = pool->heads.items[0] & UINT32_MAX;
         int32_t *keys = run_keys(pool, run);
+        const SlotId *ids = (const SlotId *) keys + pool->stride;
         int32_t key = (int32_t) (pool->heads.items[0] >> 32);
 
+        if (!visits_has(skipped, ids[key & POOL_POSITION_MASK]))
+            return ids[key & POOL_POSITION_MASK];
         do
         {
             keys[key & POOL_POSITION_MASK] = TAKEN;
             key = SIMD_CURRENT(sketch_kernels)->smallest(keys, pool->stride);
-        } while (key != TAKEN &&
-                 visits_has(skipped, (SlotId) keys[pool->stride + (key & POOL_POSITION_MASK)]));
+        } while (key != TAKEN && visits_has(skipped, ids[key & POOL_POSITION_MASK]));
         if (key == TAKEN)
             heap_pop(&pool->heads);
         else

@@ -29,21 +29,11 @@ extern void pool_add(Pool *pool, Allocator *allocator, const SlotId *ids, const 
 /* Drops candidates until the best is not in `skipped`, and returns it, or NO_SLOT. */
 extern SlotId pool_best(Pool *pool, const Visits *skipped);
 
-/* The best candidate of one of the runs.  Low ranks are near the front, in no strict order. */
-static inline SlotId
-pool_head(const Pool *pool, int rank)
-{
-    int64_t head = pool->heads.items[rank];
-    const int32_t *run = pool->runs + (head & UINT32_MAX) * 2 * pool->stride;
-
-    return (SlotId) run[pool->stride + ((head >> 32) & POOL_POSITION_MASK)];
-}
-
 /* That candidate's ordered_bits, rounded down. */
 static inline int32_t
-pool_head_key(const Pool *pool, int rank)
+pool_best_key(const Pool *pool)
 {
-    return (int32_t) (pool->heads.items[rank] >> 32) & ~POOL_POSITION_MASK;
+    return (int32_t) (pool->heads.items[0] >> 32) & ~POOL_POSITION_MASK;
 }
 
 #endif

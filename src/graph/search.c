@@ -7,10 +7,11 @@
 /* The window on the way down. */
 #define DESCENT_WIDTH 1
 
+/* Without sketches, so many codes load while one is measured. */
+#define CODES_AHEAD 2
+
 /* About how many nodes a search expands beyond its width. */
 #define EXTRA_HOPS 24
-
-#define PREFETCH_MEMORY ((int) (sizeof(((Search *) 0)->prefetched) / sizeof(SlotId)))
 
 static bool
 has_sketches(const Search *search)
@@ -34,6 +35,7 @@ search_begin(Search *search, uint64_t graph, int level, int width)
 {
     search->visitor = NULL;
     search->stopped = false;
+    search->taken_count = 0;
     search->graph = graph;
     search->level = level;
     search->width = width;
@@ -75,30 +77,29 @@ search_read(const Search *search, SlotId id)
     return node;
 }
 
+/*
+ * Takes a few of the best candidates at once, so that their pages are located side by side.  The
+ * first steps go alone, since each is likely to find something better than all the others.
+ */
 static void
-prefetch_node(Search *search, SlotId id)
+take_candidates(Search *search)
 {
-    bool done = false;
+    NodeSource *source = search->source;
+    int wanted = 1 + search->window.count / 2;
 
-    for (int i = 0; i < PREFETCH_MEMORY; i++)
-        done |= search->prefetched[i] == id;
-    if (done)
+    while (search->taken_count < wanted && search->taken_count < SEARCH_BATCH)
+    {
+        SlotId id = pool_best(&search->pool, &search->expanded);
+
+        if (id == NO_SLOT || !search_admits(search, pool_best_key(&search->pool)))
+            break;
+        search_skip(search, id);
+        search->taken[search->taken_count++] = id;
+    }
+    if (search->taken_count == 0)
         return;
-    memmove(search->prefetched + 1, search->prefetched, (PREFETCH_MEMORY - 1) * sizeof(SlotId));
-    search->prefetched[0] = id;
-    search->source->prefetch(search->source, id, search->probe->layout->slot_size);
-}
-
-/* The runner-up is usually next, so its page can load while the best is expanded. */
-static void
-prefetch_runners_up(Search *search)
-{
-    Pool *pool = &search->pool;
-
-    pool_best(pool, &search->expanded);
-    for (int rank = 0; rank < search->source->lookahead && rank < pool->heads.count; rank++)
-        if (search_admits(search, pool_head_key(pool, rank)))
-            prefetch_node(search, pool_head(pool, rank));
+    source->locate(source, search->taken, search->taken_count);
+    source->prefetch(source, search->taken[0], search->probe->layout->slot_size);
 }
 
 static void
@@ -141,7 +142,6 @@ note_node(Search *search, SlotId id, const GraphNode *node, float distance)
 static int
 measure_neighbours(Search *search, SlotId *ids, int degree, float *distances)
 {
-    const int ahead = 4 * search->source->lookahead;
     int code_end = search->probe->layout->edges_offset;
     int fresh = 0;
     int count = 0;
@@ -151,9 +151,10 @@ measure_neighbours(Search *search, SlotId *ids, int degree, float *distances)
         ids[fresh] = ids[i];
         fresh += !visits_has(&search->measured, ids[i]);
     }
+    search->source->locate(search->source, ids, fresh);
     for (int i = 0, requested = 0; i < fresh; i++)
     {
-        for (; requested < fresh && requested <= i + ahead; requested++)
+        for (; requested < fresh && requested <= i + CODES_AHEAD; requested++)
             search->source->prefetch(search->source, ids[requested], code_end);
 
         const GraphNode *node = search_read(search, ids[i]);
@@ -190,13 +191,20 @@ expand(Search *search, SlotId id, const GraphNode *node)
 bool
 search_step(Search *search)
 {
-    SlotId id = pool_best(&search->pool, &search->expanded);
-
-    if (id == NO_SLOT || search->stopped || !search_admits(search, pool_head_key(&search->pool, 0)))
+    if (search->stopped)
         return false;
-    search_skip(search, id);
-    prefetch_node(search, id);
-    prefetch_runners_up(search);
+    if (search->taken_count == 0)
+        take_candidates(search);
+    if (search->taken_count == 0)
+        return false;
+
+    SlotId id = search->taken[0];
+
+    search->taken_count--;
+    memmove(search->taken, search->taken + 1, sizeof(search->taken) - sizeof(SlotId));
+    if (search->taken_count > 0)
+        search->source->prefetch(search->source, search->taken[0],
+                                 search->probe->layout->slot_size);
 
     const GraphNode *node = search_read(search, id);
 

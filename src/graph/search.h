@@ -8,8 +8,13 @@
 #ifndef HNSW_GRAPH_SEARCH_H
 #define HNSW_GRAPH_SEARCH_H
 
+#include <math.h>
+
 #include "graph/pool.h"
 #include "graph/probe.h"
+
+/* Candidates that are taken together.  It is fixed, so that results never depend on timing. */
+#define SEARCH_BATCH 6
 
 /* Where nodes come from. */
 typedef struct NodeSource
@@ -18,11 +23,9 @@ typedef struct NodeSource
     const GraphNode *(*read)(struct NodeSource *source, SlotId id);
     void (*release)(struct NodeSource *source);
 
-    /* A hint that the start of this node will be read soon. */
+    /* Hints: these nodes will be read soon, and then, the start of this one is about to be. */
+    void (*locate)(struct NodeSource *source, const SlotId *ids, int count);
     void (*prefetch)(struct NodeSource *source, SlotId id, int bytes);
-
-    /* How many candidates are worth prefetching: more when reads wait for a disk. */
-    int lookahead;
 } NodeSource;
 
 typedef struct Search Search;
@@ -45,11 +48,12 @@ struct Search
     int width;
 
     Pool pool;
-    Heap window;  /* complemented ordered_bits, so that the farthest is on top */
-    Heap outside; /* the ordered_bits of the other expanded nodes */
-    Visits expanded;
+    Heap window;     /* complemented ordered_bits, so that the farthest is on top */
+    Heap outside;    /* the ordered_bits of the other expanded nodes */
+    Visits expanded; /* with a distance of NaN, those that were skipped or are only taken */
     Visits measured; /* without sketches: the neighbours that have been read */
-    SlotId prefetched[8];
+    SlotId taken[SEARCH_BATCH]; /* out of the pool, and next to be expanded */
+    int taken_count;
     int64_t hops;
 
     /* The nearest node on this level, a live one if there is any. */
@@ -89,6 +93,14 @@ extern SlotId search_descend(Search *search, uint64_t graph, SlotId entry, int f
 
 /* The probe's distance to this node if the search has measured it, and otherwise `unknown`. */
 extern float search_known_distance(const Search *search, SlotId id, float unknown);
+
+static inline bool
+search_has_expanded(const Search *search, SlotId id)
+{
+    const Visit *visit = visits_place(&search->expanded, id);
+
+    return visit->id == id && !isnan(visit->distance);
+}
 
 /* Whether a node at these ordered_bits would be in the window now. */
 static inline bool

@@ -101,8 +101,8 @@ buffer_pin(Relation relation, BlockNumber block)
     return *hint;
 }
 
-bool
-buffer_reads_are_slow(void)
+static bool
+reads_are_slow(void)
 {
     return slow_reads_left > SLOW_READ_MEMORY / 4;
 }
@@ -126,21 +126,35 @@ look_up(Relation relation, BlockNumber block)
 }
 
 void
-buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes)
+buffer_locate(Relation relation, BlockNumber block, int offset, int bytes)
 {
     if (RelationUsesLocalBuffers(relation))
         return;
 
     Buffer *hint = hint_for(relation, block);
 
-    if (!seems_to_hold(*hint, block))
-        *hint = buffer_reads_are_slow()
-                    ? PrefetchBuffer(relation, MAIN_FORKNUM, block).recent_buffer
-                    : look_up(relation, block);
+    if (reads_are_slow() && !seems_to_hold(*hint, block))
+        *hint = PrefetchBuffer(relation, MAIN_FORKNUM, block).recent_buffer;
+    else if (*hint == InvalidBuffer)
+        *hint = look_up(relation, block);
     if (*hint == InvalidBuffer)
         return;
+    __builtin_prefetch(GetBufferDescriptor(*hint - 1), 1);
 
-    const char *page = BufferGetBlock(*hint);
+    /* The two ends may lie on different pages of virtual memory. */
+    __builtin_prefetch((char *) BufferGetBlock(*hint) + offset);
+    __builtin_prefetch((char *) BufferGetBlock(*hint) + offset + bytes - 1);
+}
+
+void
+buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes)
+{
+    Buffer hint = RelationUsesLocalBuffers(relation) ? InvalidBuffer : *hint_for(relation, block);
+
+    if (!seems_to_hold(hint, block))
+        return;
+
+    const char *page = BufferGetBlock(hint);
 
     for (int at = offset & -CPU_LINE; at < offset + bytes; at += CPU_LINE)
         __builtin_prefetch(page + at);

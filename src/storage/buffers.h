@@ -8,10 +8,10 @@
 /* Like ReadBuffer. */
 extern Buffer buffer_pin(Relation relation, BlockNumber block);
 
-/* Starts to bring these bytes into the CPU's cache or, failing that, the block into memory. */
-extern void buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes);
+/* Starts to load what a pin will touch and the ends of these bytes, from disk if need be. */
+extern void buffer_locate(Relation relation, BlockNumber block, int offset, int bytes);
 
-/* Whether this backend's recent reads have waited for a disk. */
-extern bool buffer_reads_are_slow(void);
+/* Starts to bring these bytes of a located block into the CPU's cache. */
+extern void buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes);
 
 #endif

@@ -6,9 +6,6 @@
 #include "storage/page.h"
 #include "storage/reader.h"
 
-#define MEMORY_LOOKAHEAD 1
-#define DISK_LOOKAHEAD 6
-
 static Page
 reader_page(Reader *reader, BlockNumber block)
 {
@@ -47,7 +44,16 @@ static void
 source_release(NodeSource *source)
 {
     reader_release((Reader *) source);
-    source->lookahead = buffer_reads_are_slow() ? DISK_LOOKAHEAD : MEMORY_LOOKAHEAD;
+}
+
+static void
+source_locate(NodeSource *source, const SlotId *ids, int count)
+{
+    const HnswIndex *index = ((Reader *) source)->index;
+
+    for (int i = 0; i < count; i++)
+        buffer_locate(index->relation, slot_block(ids[i]), slot_offset(index, PAGE_NODES, ids[i]),
+                      index->layout.slot_size);
 }
 
 static void
@@ -62,7 +68,7 @@ void
 reader_init(Reader *reader, const HnswIndex *index)
 {
     *reader = (Reader){
-        .source = {source_read, source_release, source_prefetch, MEMORY_LOOKAHEAD},
+        .source = {source_read, source_release, source_locate, source_prefetch},
         .index = index,
     };
 }
