@@ -8,7 +8,6 @@ from bench.data.catalog import Dataset
 from bench.data.truth import Truth
 from bench.engine import Engine
 from bench.entry import run_main
-from bench.filtered import Question
 from bench.indexes import Index
 from bench.searchers import K, SqlSearcher
 from bench.tables import Table
@@ -47,15 +46,13 @@ def show_search(ours: Engine, searcher: SqlSearcher) -> None:
 
 def show_speed(searcher: SqlSearcher) -> None:
     data = searcher.index.table.data
-    truth = Truth.of(data, K)
-    recall = searcher.default_recall(truth)
+    recall = searcher.default_recall(Truth.of(data, K))
     milliseconds = 1000 / searcher.run(None).rate
-    question = Question(searcher.index, "", searcher.statement.requests, truth)
-    exact = question.searcher(searcher.engine, exact=True).run(None, seconds=1)
+    exact = searcher.with_settings({"enable_indexscan": "off"}).run(None, seconds=1)
     print(
         f"\n{len(data.queries):,} held-out queries with default settings:"
         f" {milliseconds:.2f} ms each, recall@{K} {recall:.3f}."
-        f"\nWithout the index: {1000 / exact.rate:.0f} ms each."
+        f"\nWithout the index: {1000 / exact.rate:.1f} ms each."
     )
 
 

@@ -9,7 +9,7 @@ from bench.context import SPEED_SETS, Context
 from bench.curves import RECALLS, Curve, rates_at
 from bench.engine import Engine
 from bench.indexes import Index
-from bench.report import at_least, at_most, quotient
+from bench.report import OURS, Value, at_least, at_most, quotient
 from bench.searchers import SqlSearcher
 
 CLIENTS = 32
@@ -65,7 +65,9 @@ def _many_clients(context: Context, index: Index) -> None:
 
 
 def _avx2(context: Context, ours: Engine, index: Index) -> None:
-    if ours.value("SELECT simd FROM hnsw_stats(%s)", index.name) != "avx512":
+    simd = ours.value("SELECT simd FROM hnsw_stats(%s)", index.name)
+    if simd != "avx512":
+        context.report.level("AVX2 against AVX-512", {OURS: Value(None, f"this CPU runs {simd}")})
         return
     searcher, curve = SqlSearcher.of(ours, index), context.curve(ours, index)
     curves = [curve.under(searcher), curve.under(searcher.with_settings({"hnsw.simd": "avx2"}))]
