@@ -55,4 +55,12 @@
 #define disable_path(path) ((void) 0)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define tuplesort_copy_next_datum(sort, value, isnull)                                             \
+    tuplesort_getdatum(sort, true, true, value, isnull, NULL)
+#else
+#define tuplesort_copy_next_datum(sort, value, isnull)                                             \
+    tuplesort_getdatum(sort, true, value, isnull, NULL)
+#endif
+
 #endif
