@@ -36,42 +36,42 @@ load_widened(Precision precision, const char *at)
 }
 
 KERNEL_INLINE RegFloat
-load_code(Precision precision, const void *code, float scale, int position)
+load_code(Precision precision, const void *code, int position)
 {
     const char *at = (const char *) code + (position << precision);
 
     if (precision == PRECISION_FLOAT)
-        return *(const RegFloat *) at * scale;
-    return __builtin_convertvector(load_widened(precision, at), RegFloat) * scale;
+        return *(const RegFloat *) at;
+    return __builtin_convertvector(load_widened(precision, at), RegFloat);
 }
 
 KERNEL_INLINE RegFloat
-term_at(Term term, Precision precision, const float *vector, const void *code, float scale,
-        int position)
+add_term(RegFloat sum, Term term, RegFloat vector, RegFloat code, float scale)
 {
-    RegFloat a = *(const RegFloat *) (vector + position);
-    RegFloat b = load_code(precision, code, scale, position);
-
     if (term == TERM_PRODUCT)
-        return a * b;
+        return register_multiply_add(vector, code * scale, sum);
+
+    RegFloat difference = register_multiply_add(code, (RegFloat){0} - scale, vector);
+
     if (term == TERM_SQUARED_DIFFERENCE)
-        return (a - b) * (a - b);
-    return register_abs(a - b);
+        return register_multiply_add(difference, difference, sum);
+    return sum + register_abs(difference);
 }
 
 KERNEL_INLINE float
 sum_terms(Term term, Precision precision, const float *vector, const void *code, float scale,
           int count)
 {
+    const RegFloat *registers = (const RegFloat *) vector;
     RegFloat sums[4] = {{0}};
-    int position = 0;
+    int at = 0;
 
-    for (; position + 4 * REGISTER_FLOATS <= count; position += 4 * REGISTER_FLOATS)
+    for (; at + 4 * REGISTER_FLOATS <= count; at += 4 * REGISTER_FLOATS)
         for (int i = 0; i < 4; i++)
-            sums[i] +=
-                term_at(term, precision, vector, code, scale, position + i * REGISTER_FLOATS);
-    for (; position < count; position += REGISTER_FLOATS)
-        sums[0] += term_at(term, precision, vector, code, scale, position);
+            sums[i] = add_term(sums[i], term, *registers++,
+                               load_code(precision, code, at + i * REGISTER_FLOATS), scale);
+    for (; at < count; at += REGISTER_FLOATS)
+        sums[0] = add_term(sums[0], term, *registers++, load_code(precision, code, at), scale);
     return register_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
@@ -134,14 +134,14 @@ encode(Precision precision, const float *restrict vector, int count, void *restr
     static void decode_##name(const void *code, float scale, int count, float *vector)             \
     {                                                                                              \
         for (int i = 0; i < count; i += REGISTER_FLOATS)                                           \
-            *(RegFloat *) (vector + i) = load_code(precision, code, scale, i);                     \
+            *(RegFloat *) (vector + i) = load_code(precision, code, i) * scale;                    \
     }                                                                                              \
     static void combine_##name(const float *vector, float weight, const void *code, float scale,   \
                                int count, float *out)                                              \
     {                                                                                              \
         for (int i = 0; i < count; i += REGISTER_FLOATS)                                           \
             *(RegFloat *) (out + i) =                                                              \
-                *(const RegFloat *) (vector + i) * weight + load_code(precision, code, scale, i);  \
+                *(const RegFloat *) (vector + i) * weight + load_code(precision, code, i) * scale; \
     }                                                                                              \
     DEFINE_SUM(squared_l2_##name, TERM_SQUARED_DIFFERENCE, precision)                              \
     DEFINE_SUM(product_##name, TERM_PRODUCT, precision)                                            \

@@ -61,6 +61,21 @@ register_sum(RegFloat lanes)
     return lanes[0];
 }
 
+/* a * b + c, rounded once or twice: for sums whose bits may differ between paths. */
+KERNEL_INLINE RegFloat
+register_multiply_add(RegFloat a, RegFloat b, RegFloat c)
+{
+#if defined(ISA_avx512)
+    return _mm512_fmadd_ps(a, b, c);
+#elif defined(ISA_avx2)
+    return _mm256_fmadd_ps(a, b, c);
+#elif defined(ISA_neon)
+    return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
 KERNEL_INLINE RegFloat
 register_abs(RegFloat lanes)
 {

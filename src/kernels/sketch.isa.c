@@ -13,13 +13,20 @@ make(const float *restrict vector, int bytes, uint8_t *restrict sketch)
 {
     RegFloat magnitudes = {0};
 
-    for (int i = 0; i < bytes; i++)
+    for (int start = 0; start < bytes; start += SKETCH_MIN_BYTES)
     {
-        int signs = 0;
+        typedef float Floats UNALIGNED_VECTOR(4 * SKETCH_MIN_BYTES);
+        typedef int32_t Words UNALIGNED_VECTOR(4 * SKETCH_MIN_BYTES);
+        typedef uint8_t Bytes UNALIGNED_VECTOR(SKETCH_MIN_BYTES);
 
-        for (int bit = 0; bit < 8; bit++)
-            signs |= vector[bit * bytes + i] > 0 ? 1 << bit : 0;
-        sketch[i] = (uint8_t) signs;
+        /* The last step overlaps the one before. */
+        int at = start + SKETCH_MIN_BYTES <= bytes ? start : bytes - SKETCH_MIN_BYTES;
+        const float *plane = vector + at;
+        Words signs = {0};
+
+        for (int bit = 0; bit < 8; bit++, plane += bytes)
+            signs |= (*(const Floats *) plane > 0) & (1 << bit);
+        *(Bytes *) (sketch + at) = __builtin_convertvector(signs, Bytes);
     }
     for (int i = 0; i < 8 * bytes; i += REGISTER_FLOATS)
         magnitudes += register_abs(*(const RegFloat *) (vector + i));
