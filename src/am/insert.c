@@ -190,14 +190,18 @@ enrol_member(Insert *insert, SlotId id)
     change_commit(&change);
 }
 
+/* The most occluded quarter of the neighbours gain little from an edge back, and it costs WAL. */
 static void
 link_back(Insert *insert, SlotId id)
 {
-    const Candidate *neighbours = insert->linker.candidates;
+    int offered = Min(insert->node->degree, insert->index->layout.max_degree * 3 / 4);
+    SlotId neighbours[MAX_DEGREE];
+    int count = 0;
 
-    for (int i = 0; i < insert->node->degree; i++)
-        if (neighbours[i].id != id && neighbours[i].id != insert->node->parent)
-            linker_link_back(&insert->linker, neighbours[i].id, id);
+    for (int i = 0; i < offered; i++)
+        if (insert->linker.candidates[i].id != insert->node->parent)
+            neighbours[count++] = insert->linker.candidates[i].id;
+    linker_link_back(&insert->linker, neighbours, count, id);
 }
 
 static void

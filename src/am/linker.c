@@ -74,8 +74,13 @@ linker_begin(Linker *linker, int level, int width)
 void
 linker_search(Linker *linker, SlotId start)
 {
-    search_seed(&linker->search, start);
-    search_run(&linker->search);
+    Search *search = &linker->search;
+    int64 last_hop = search->hops + search->width * 3 / 2;
+
+    /* Where all distances are alike, estimates would keep the search going for little gain. */
+    search_seed(search, start);
+    while ((search->hops < last_hop || search->window.count < search->width) && search_step(search))
+        ;
 }
 
 /* The node stays locked until the reader is released. */
@@ -180,18 +185,25 @@ linker_offer(const Linker *linker, GraphNode *from, SlotId id, uint8 flags)
     edges_offer(layout, from, edge, distances);
 }
 
+/* Several to a change, since a record's header is nearly as long as an edge. */
 void
-linker_link_back(const Linker *linker, SlotId neighbour_id, SlotId id)
+linker_link_back(const Linker *linker, const SlotId *neighbours, int count, SlotId id)
 {
-    Change change;
+    for (int first = 0; first < count; first += MAX_GENERIC_XLOG_PAGES)
+    {
+        int batch = Min(count - first, MAX_GENERIC_XLOG_PAGES);
+        Change change;
 
-    CHANGE_BEGIN(&change, linker->index, neighbour_id);
+        change_begin(&change, linker->index, neighbours + first, batch);
+        for (int i = first; i < first + batch; i++)
+        {
+            GraphNode *neighbour = linker_edit(linker, &change, neighbours[i]);
 
-    GraphNode *neighbour = linker_edit(linker, &change, neighbour_id);
-
-    if (neighbour != NULL)
-        linker_offer(linker, neighbour, id, 0);
-    change_commit(&change);
+            if (neighbour != NULL && neighbours[i] != id)
+                linker_offer(linker, neighbour, id, 0);
+        }
+        change_commit(&change);
+    }
 }
 
 typedef enum ParentState

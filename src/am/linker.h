@@ -51,8 +51,8 @@ extern GraphNode *linker_edit(const Linker *linker, Change *change, SlotId id);
 /* Offers a draft an edge to the node being linked.  One with EDGE_PINNED needs edges_can_pin. */
 extern void linker_offer(const Linker *linker, GraphNode *from, SlotId id, uint8 flags);
 
-/* Offers a neighbour that edge, in a change of its own. */
-extern void linker_link_back(const Linker *linker, SlotId neighbour_id, SlotId id);
+/* Offers each of these nodes that edge, unpinned, in changes of its own. */
+extern void linker_link_back(const Linker *linker, const SlotId *neighbours, int count, SlotId id);
 
 /*
  * Finds a live node with room for a pinned edge: the first accepted candidate that has some, or

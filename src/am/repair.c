@@ -104,7 +104,7 @@ rechoose_edges(const HnswIndex *index, SlotId id, GraphNode *node, Losses *losse
 
         /* The node has lost edges from the dead as well. */
         if (linker.candidates[i].score == 0)
-            linker_link_back(&linker, linker.candidates[i].id, id);
+            linker_link_back(&linker, &linker.candidates[i].id, 1, id);
     }
 }
 
