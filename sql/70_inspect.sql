@@ -12,3 +12,8 @@ CREATE FUNCTION hnsw_stats(
     OUT layout text, OUT format_version integer, OUT simd text)
 AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 COMMENT ON FUNCTION hnsw_stats IS 'the size and shape of an index';
+
+CREATE FUNCTION hnsw_recall(index regclass, k integer DEFAULT 10, samples integer DEFAULT 100)
+RETURNS TABLE (ef_search integer, recall float8, milliseconds float8, nodes_read float8)
+AS 'MODULE_PATHNAME' LANGUAGE c STRICT ROWS 8;
+COMMENT ON FUNCTION hnsw_recall IS 'recall and time for several values of hnsw.ef_search';
