@@ -9,7 +9,7 @@ ISAS_aarch64 = neon
 ISAS = portable $(ISAS_$(TARGET_CPU))
 ISA_FLAGS_avx2 = -mavx2 -mfma -mf16c -mpopcnt -mbmi -mbmi2
 ISA_FLAGS_avx512 = $(ISA_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
-KERNEL_FLAGS = -O3 -ffp-contract=off -fno-math-errno -Wno-psabi
+KERNEL_FLAGS = -O3 -fno-strict-aliasing -ffp-contract=off -fno-math-errno -Wno-psabi
 isa_flags = $(KERNEL_FLAGS) $(ISA_FLAGS_$(1)) -DISA=$(1) -DISA_$(1)
 
 objects_of = $(patsubst %.c,%.o,$(filter-out %.isa.c,$(1))) \

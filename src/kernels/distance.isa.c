@@ -3,7 +3,7 @@
 
 #include "kernels/lanes.h"
 
-#define REGISTERS (DISTANCE_LANES / LANE_COUNT)
+#define REGISTERS (DISTANCE_LANES / REGISTER_FLOATS)
 
 /* Works on floats and on lanes, given the absolute value for either. */
 #define TERM(metric, a, b, magnitude)                                                              \
@@ -13,22 +13,22 @@
 
 typedef struct Accumulators
 {
-    Lanes terms[REGISTERS];
-    Lanes a_squares[REGISTERS];
-    Lanes b_squares[REGISTERS];
+    RegFloat terms[REGISTERS];
+    RegFloat a_squares[REGISTERS];
+    RegFloat b_squares[REGISTERS];
 } Accumulators;
 
-LANES_INLINE Lanes
+KERNEL_INLINE RegFloat
 load(bool halves, const void *elements, int start, int count)
 {
     return halves ? lanes_load_halves((const UnalignedHalf *) elements + start, count)
                   : lanes_load((const UnalignedFloat *) elements + start, count);
 }
 
-LANES_INLINE void
-accumulate(Metric metric, Accumulators *sums, int slot, Lanes a, Lanes b)
+KERNEL_INLINE void
+accumulate(Metric metric, Accumulators *sums, int slot, RegFloat a, RegFloat b)
 {
-    sums->terms[slot] += TERM(metric, a, b, lanes_abs);
+    sums->terms[slot] += TERM(metric, a, b, register_abs);
     if (metric == METRIC_COSINE)
     {
         sums->a_squares[slot] += a * a;
@@ -41,9 +41,9 @@ accumulate(Metric metric, Accumulators *sums, int slot, Lanes a, Lanes b)
 #endif
 }
 
-/* Halves the registers as lanes_total halves the lanes, so their width does not matter. */
-LANES_INLINE float
-total(Lanes *registers, int count)
+/* Halves the registers as register_sum halves the lanes, so their width does not matter. */
+KERNEL_INLINE float
+total(RegFloat *registers, int count)
 {
 #pragma GCC unroll 8
     for (int step = count - 1; step > 0; step--)
@@ -52,10 +52,10 @@ total(Lanes *registers, int count)
 
         registers[step - half] += registers[step];
     }
-    return lanes_total(registers[0]);
+    return register_sum(registers[0]);
 }
 
-LANES_INLINE DistanceSums
+KERNEL_INLINE DistanceSums
 dense_sums(Metric metric, bool halves, const void *a, const void *b, int dimensions)
 {
     Accumulators sums;
@@ -63,18 +63,18 @@ dense_sums(Metric metric, bool halves, const void *a, const void *b, int dimensi
 
 #pragma GCC unroll 8
     for (int slot = 0; slot < REGISTERS; slot++)
-        sums.terms[slot] = sums.a_squares[slot] = sums.b_squares[slot] = (Lanes){0};
+        sums.terms[slot] = sums.a_squares[slot] = sums.b_squares[slot] = (RegFloat){0};
 
     while (at + DISTANCE_LANES <= dimensions)
     {
 #pragma GCC unroll 8
-        for (int slot = 0; slot < REGISTERS; slot++, at += LANE_COUNT)
-            accumulate(metric, &sums, slot, load(halves, a, at, LANE_COUNT),
-                       load(halves, b, at, LANE_COUNT));
+        for (int slot = 0; slot < REGISTERS; slot++, at += REGISTER_FLOATS)
+            accumulate(metric, &sums, slot, load(halves, a, at, REGISTER_FLOATS),
+                       load(halves, b, at, REGISTER_FLOATS));
     }
 
 #pragma GCC unroll 8
-    for (int slot = 0; slot < REGISTERS; slot++, at += LANE_COUNT)
+    for (int slot = 0; slot < REGISTERS; slot++, at += REGISTER_FLOATS)
         if (at < dimensions)
             accumulate(metric, &sums, slot, load(halves, a, at, dimensions - at),
                        load(halves, b, at, dimensions - at));
@@ -100,15 +100,15 @@ DEFINE_SUMS(l1, METRIC_L1)
 
 /* The longer sparse vector is taken this many elements at a time. */
 #define BLOCK 16
-#define BLOCK_REGISTERS (BLOCK / LANE_COUNT)
+#define BLOCK_REGISTERS (BLOCK / REGISTER_FLOATS)
 
 /* The lanes of one register of a block that has this many elements. */
-LANES_INLINE Lanes
+KERNEL_INLINE RegFloat
 load_block(const void *block, int count, int slot)
 {
-    int start = slot * LANE_COUNT;
+    int start = slot * REGISTER_FLOATS;
 
-    return start < count ? load(false, block, start, count - start) : (Lanes){0};
+    return start < count ? load(false, block, start, count - start) : (RegFloat){0};
 }
 
 /*
@@ -116,15 +116,15 @@ load_block(const void *block, int count, int slot)
  * comparing it with the whole block, since a merge would mispredict a branch for most elements.
  * Returns a bit for each of the block's elements that was matched.
  */
-LANES_INLINE uint32_t
+KERNEL_INLINE uint32_t
 sum_through_block(Metric metric, SparseElements a, int *next, SparseElements block, float *sum)
 {
-    IntLanes indices[BLOCK_REGISTERS];
+    RegInt32 indices[BLOCK_REGISTERS];
     uint32_t matched = 0;
 
 #pragma GCC unroll 4
     for (int slot = 0; slot < BLOCK_REGISTERS; slot++)
-        indices[slot] = (IntLanes) load_block(block.indices, block.count, slot);
+        indices[slot] = (RegInt32) load_block(block.indices, block.count, slot);
 
     for (; *next < a.count && a.indices[*next] <= block.indices[block.count - 1]; ++*next)
     {
@@ -132,7 +132,7 @@ sum_through_block(Metric metric, SparseElements a, int *next, SparseElements blo
 
 #pragma GCC unroll 4
         for (int slot = 0; slot < BLOCK_REGISTERS; slot++)
-            found |= lanes_equal(indices[slot], a.indices[*next]) << slot * LANE_COUNT;
+            found |= lanes_equal(indices[slot], a.indices[*next]) << slot * REGISTER_FLOATS;
         found &= (1u << block.count) - 1;
         matched |= found;
 
@@ -144,10 +144,10 @@ sum_through_block(Metric metric, SparseElements a, int *next, SparseElements blo
     return matched;
 }
 
-LANES_INLINE float
+KERNEL_INLINE float
 sparse_terms(Metric metric, SparseElements a, SparseElements b)
 {
-    Lanes unmatched[BLOCK_REGISTERS] = {0};
+    RegFloat unmatched[BLOCK_REGISTERS] = {0};
     float sum = 0;
     int next = 0;
 
@@ -160,10 +160,10 @@ sparse_terms(Metric metric, SparseElements a, SparseElements b)
 #pragma GCC unroll 4
         for (int slot = 0; slot < BLOCK_REGISTERS && metric != METRIC_IP; slot++)
         {
-            Lanes alone =
-                lanes_clear(load_block(block.values, count, slot), matched >> slot * LANE_COUNT);
+            RegFloat alone = lanes_clear(load_block(block.values, count, slot),
+                                         matched >> slot * REGISTER_FLOATS);
 
-            unmatched[slot] += TERM(metric, alone, 0, lanes_abs);
+            unmatched[slot] += TERM(metric, alone, 0, register_abs);
         }
     }
     for (; next < a.count && metric != METRIC_IP; next++)
@@ -203,7 +203,7 @@ typedef struct BitCounts
     uint64_t shared;
 } BitCounts;
 
-LANES_INLINE void
+KERNEL_INLINE void
 count_word(BitCounts *counts, const uint8_t *a, const uint8_t *b, size_t bytes)
 {
     uint64_t a_word = 0;
@@ -215,7 +215,7 @@ count_word(BitCounts *counts, const uint8_t *a, const uint8_t *b, size_t bytes)
     counts->shared += __builtin_popcountll(a_word & b_word);
 }
 
-LANES_INLINE BitCounts
+KERNEL_INLINE BitCounts
 count_bits(const uint8_t *a, const uint8_t *b, size_t bytes)
 {
     BitCounts counts = {0};

@@ -13,9 +13,9 @@ widen(float *out, const Half *halves, int count)
 {
     int i = 0;
 
-    for (; i + LANE_COUNT <= count; i += LANE_COUNT)
+    for (; i + REGISTER_FLOATS <= count; i += REGISTER_FLOATS)
     {
-        Lanes lanes = lanes_load_halves(halves + i, LANE_COUNT);
+        RegFloat lanes = lanes_load_halves(halves + i, REGISTER_FLOATS);
 
         memcpy(out + i, &lanes, sizeof(lanes));
     }
@@ -28,9 +28,9 @@ narrow(Half *out, const float *floats, int count)
 {
     int i = 0;
 
-    for (; i + LANE_COUNT <= count; i += LANE_COUNT)
+    for (; i + REGISTER_FLOATS <= count; i += REGISTER_FLOATS)
     {
-        HalfLanes lanes = lanes_to_halves(lanes_load(floats + i, LANE_COUNT));
+        RegHalf lanes = lanes_to_halves(lanes_load(floats + i, REGISTER_FLOATS));
 
         memcpy(out + i, &lanes, sizeof(lanes));
     }
@@ -114,7 +114,7 @@ gather_nonzero(int32_t *positions, float *values, const float *floats, int count
     {
         uint64_t found = 0;
 
-        for (int at = 0; at < 64 && start + at < count; at += LANE_COUNT)
+        for (int at = 0; at < 64 && start + at < count; at += REGISTER_FLOATS)
             found |= lanes_nonzero(lanes_load(floats + start + at, count - start - at)) << at;
         for (; found != 0; found &= found - 1)
         {
@@ -184,11 +184,11 @@ accumulate(double *sums, const float *floats, int count)
     return !infinite;
 }
 
-/* Lanes from the count on give zero bits. */
-LANES_INLINE uint8_t
+/* RegFloat from the count on give zero bits. */
+KERNEL_INLINE uint8_t
 positive_byte(const float *floats, int count)
 {
-#if LANE_COUNT >= 8
+#if REGISTER_FLOATS >= 8
     if (count >= 8)
     {
         __m256 reversed = _mm256_permutevar8x32_ps(_mm256_loadu_ps(floats),

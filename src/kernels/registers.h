@@ -1,4 +1,7 @@
-/* One SIMD register of the instruction set being compiled, for use in *.isa.c files. */
+/*
+ * One SIMD register of the instruction set being compiled, for use in *.isa.c files.  GCC spills a
+ * vector type that is wider than the hardware's, so kernels use arrays of these instead.
+ */
 #ifndef HNSW_KERNELS_REGISTERS_H
 #define HNSW_KERNELS_REGISTERS_H
 
@@ -20,7 +23,7 @@
 #define REGISTER_FLOATS (REGISTER_BYTES / 4)
 
 /* These may be loaded from any address. */
-#define UNALIGNED_VECTOR(bytes) __attribute__((vector_size(bytes), aligned(1), may_alias))
+#define UNALIGNED_VECTOR(bytes) __attribute__((vector_size(bytes), aligned(1)))
 
 typedef float RegFloat UNALIGNED_VECTOR(REGISTER_BYTES);
 typedef int32_t RegInt32 UNALIGNED_VECTOR(REGISTER_BYTES);
@@ -52,6 +55,7 @@ register_exchange(RegFloat lanes, int stride)
 #endif
 }
 
+/* Adds the upper half of the lanes to the lower half until one is left. */
 KERNEL_INLINE float
 register_sum(RegFloat lanes)
 {
