@@ -206,6 +206,8 @@ encode_dense(const Probe *probe, GraphNode *node)
 
     double error = sqrt(SIMD_CURRENT(code_kernels)->squared_norm(probe->difference, length));
 
+    /* Each scale * element was rounded above, but is not in a fused multiply-add. */
+    error += sqrt(length) * node->scale * INT16_MAX * 0x1p-24;
     if (layout->metric == METRIC_L1)
         error *= sqrt(length);
     return (float) error * 1.001F;
