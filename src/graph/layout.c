@@ -75,7 +75,7 @@ code_room(const Layout *layout, int slot_size)
 static int
 slots_for_size(const LayoutRequest *request)
 {
-    int float_rows = request->page_bytes / (4 * request->dimensions + 12 * request->m + 88);
+    int float_rows = request->page_bytes / (4 * request->dimensions + 12 * request->m + 72);
 
     if (request->dimensions < 256)
         return 1;
