@@ -170,6 +170,16 @@ sweep(Finder *finder)
         finder->state = FINDER_FINISHED;
 }
 
+bool
+finder_is_capped(Finder *finder, int64 count)
+{
+    bool capped = hnsw_max_scan_tuples >= 0 && finder->has_search && count >= hnsw_max_scan_tuples;
+
+    finder->control->times_capped += capped && !finder->was_capped;
+    finder->was_capped |= capped;
+    return capped;
+}
+
 static bool
 search_has_memory(const Finder *finder)
 {
@@ -186,12 +196,8 @@ run_search(Finder *finder)
         if (!search_step(&finder->search))
             return true;
         finder->control->nodes_expanded++;
-        if (tick(finder) && hnsw_max_scan_tuples >= 0 && finder->nodes >= hnsw_max_scan_tuples &&
-            finder->search.hops >= scan_width(finder->control->rows_wanted))
-        {
-            finder->control->times_capped++;
+        if (tick(finder) && finder_is_capped(finder, finder->nodes))
             finder->state = FINDER_FINISHED;
-        }
     }
     return false;
 }
@@ -271,6 +277,7 @@ finder_start(Finder *finder)
         reader_init(&finder->reader, finder->index);
         reader_start_search(&finder->reader, &finder->search, finder->probe,
                             scan_width(control->rows_wanted));
+        finder->search.pool.memory_limit = finder->memory_limit / 2;
     }
     finder->search.owner = finder;
     visit_graphs(finder, open_graph);

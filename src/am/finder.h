@@ -32,6 +32,7 @@ typedef struct Finder
 
     FinderState state;
     bool has_search;
+    bool was_capped;
     int64 covered; /* the groups that may leave the ranking before the search must widen */
     int64 nodes;   /* expanded or swept */
     List *starts;
@@ -40,6 +41,9 @@ typedef struct Finder
 } Finder;
 
 extern void finder_start(Finder *finder);
+
+/* Whether a search is past hnsw.max_scan_tuples at this count of nodes, expanded or returned. */
+extern bool finder_is_capped(Finder *finder, int64 count);
 
 /* Whether the group of this rank, counted from 1, may leave the ranking. */
 static inline bool

@@ -188,7 +188,9 @@ take_group(HnswScan *scan, RowGroup *rows)
     {
         CHECK_FOR_INTERRUPTS();
         finder_cover(&scan->finder, next_rank(scan));
-        if (scan->finder.state == FINDER_STOPPED || ranking_lowest(&scan->ranking) > scan->ceiling)
+        if (scan->finder.state == FINDER_STOPPED ||
+            ranking_lowest(&scan->ranking) > scan->ceiling ||
+            finder_is_capped(&scan->finder, scan->taken))
             return false;
 
         RankingStep step = ranking_take(&scan->ranking, scan->floor, rows);

@@ -29,6 +29,7 @@ pool_init(Pool *pool, int max_degree, int expected_runs, Allocator *allocator)
     *pool = (Pool){
         .stride = (max_degree + KEY_BLOCK - 1) & -KEY_BLOCK,
         .run_capacity = expected_runs,
+        .memory_limit = SIZE_MAX,
     };
     pool->runs = allocator_grow(allocator, NULL, 0, expected_runs * run_bytes(pool));
 }
@@ -40,29 +41,104 @@ pool_clear(Pool *pool)
     pool->run_count = 0;
 }
 
+/* Starts a run whose keys, with positions not yet set, and ids are in place. */
+static void
+open_run(Pool *pool, Allocator *allocator, int count)
+{
+    int32_t *keys = run_keys(pool, pool->run_count);
+    int stride = pool->stride;
+
+    for (int i = 0; i < count; i++)
+        keys[i] = (keys[i] & ~POOL_POSITION_MASK) | i;
+    for (int i = count; i < stride; i++)
+        keys[i] = TAKEN;
+    heap_push(&pool->heads, allocator,
+              make_head(SIMD_CURRENT(sketch_kernels)->smallest(keys, stride), pool->run_count++));
+}
+
+static int
+count_below(const Pool *pool, int64_t cutoff)
+{
+    int count = 0;
+
+    for (int run = 0; run < pool->run_count; run++)
+        for (int i = 0; i < pool->stride; i++)
+            count += run_keys(pool, run)[i] < cutoff;
+    return count;
+}
+
+/* The highest key below which at most a third of the places lie, found a bit at a time. */
+static int32_t
+choose_cutoff(const Pool *pool)
+{
+    int64_t cutoff = INT32_MIN;
+
+    for (int64_t step = INT64_C(1) << 31; step > POOL_POSITION_MASK; step /= 2)
+        if (count_below(pool, cutoff + step) <= pool->run_count * pool->stride / 3)
+            cutoff += step;
+    return (int32_t) cutoff;
+}
+
+/* Packs the nearer candidates into the first runs, and forgets the others. */
+static void
+forget_farthest(Pool *pool, Allocator *allocator)
+{
+    int32_t cutoff = choose_cutoff(pool);
+    int stride = pool->stride;
+    int old_count = pool->run_count;
+    int filled = 0;
+
+    pool_clear(pool);
+    for (int run = 0; run < old_count; run++)
+    {
+        const int32_t *from = run_keys(pool, run);
+
+        for (int i = 0; i < stride; i++)
+        {
+            int32_t *to = run_keys(pool, pool->run_count);
+
+            if (from[i] >= cutoff)
+                continue;
+            to[filled] = from[i];
+            to[stride + filled] = from[stride + i];
+            filled = (filled + 1) % stride;
+            if (filled == 0)
+                open_run(pool, allocator, stride);
+        }
+    }
+    if (filled > 0)
+        open_run(pool, allocator, filled);
+}
+
+static void
+make_room(Pool *pool, Allocator *allocator)
+{
+    int capacity = pool->run_capacity + pool->run_capacity / 2 + 1;
+
+    if (capacity * run_bytes(pool) > pool->memory_limit && pool->run_count > 1)
+    {
+        forget_farthest(pool, allocator);
+        return;
+    }
+    pool->runs = allocator_grow(allocator, pool->runs, pool->run_count * run_bytes(pool),
+                                capacity * run_bytes(pool));
+    pool->run_capacity = capacity;
+}
+
 void
 pool_add(Pool *pool, Allocator *allocator, const SlotId *ids, const float *distances, int count)
 {
-    int stride = pool->stride;
-
     if (count == 0)
         return;
     if (pool->run_count == pool->run_capacity)
-    {
-        pool->run_capacity += pool->run_capacity / 2 + 1;
-        pool->runs = allocator_grow(allocator, pool->runs, pool->run_count * run_bytes(pool),
-                                    pool->run_capacity * run_bytes(pool));
-    }
+        make_room(pool, allocator);
 
     int32_t *keys = run_keys(pool, pool->run_count);
 
     for (int i = 0; i < count; i++)
-        keys[i] = (ordered_bits(distances[i]) & ~POOL_POSITION_MASK) | i;
-    for (int i = count; i < stride; i++)
-        keys[i] = TAKEN;
-    memcpy(keys + stride, ids, count * sizeof(SlotId));
-    heap_push(&pool->heads, allocator,
-              make_head(SIMD_CURRENT(sketch_kernels)->smallest(keys, stride), pool->run_count++));
+        keys[i] = ordered_bits(distances[i]);
+    memcpy(keys + pool->stride, ids, count * sizeof(SlotId));
+    open_run(pool, allocator, count);
 }
 
 SlotId

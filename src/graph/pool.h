@@ -16,6 +16,7 @@ typedef struct Pool
     int stride;
     int run_count;
     int run_capacity;
+    size_t memory_limit; /* rather than grow past this, the pool forgets its farthest candidates */
 } Pool;
 
 /* A key is the ordered_bits of a distance, with the position in its run as the last 8 bits. */
