@@ -31,8 +31,9 @@ edit_chain(Change *change, const ChainRef *ref)
     {
         GraphNode *node = change_edit_node(change, ref->owner);
 
+        /* The slot may have a new node with the same value, which its graph does not list yet. */
         if (node == NULL || node_is_dead(node) || node->level != 0 || node->graph != ref->graph ||
-            node->hash != ref->hash)
+            node->hash != ref->hash || !(node->flags & NODE_SHARABLE))
             return NULL;
         return &node->more_tids;
     }
