@@ -33,7 +33,8 @@ typedef struct Vacuum
     IndexBulkDeleteResult *stats;
     IndexBulkDeleteCallback is_dead; /* NULL when only finishing earlier repairs */
     void *callback_state;
-    bool repair_wanted; /* as in the metapage */
+    bool repair_wanted;   /* as in the metapage */
+    bool saw_empty_graph; /* left by an insert that failed before its first row was in */
     DeadSet dead;
     MemoryContext node_memory;
 } Vacuum;
@@ -171,6 +172,7 @@ clear_outside_rows(const Graph *graph, void *context)
     Vacuum *vacuum = context;
 
     vacuum_pause();
+    vacuum->saw_empty_graph |= graph_is_empty(&graph->cell);
     for (int placement = 0; placement < PLACE_GRAPH; placement++)
     {
         ChainRef chain = chain_of_outside(graph->id, graph->cell.key, placement);
@@ -280,11 +282,10 @@ hnsw_bulk_delete(IndexVacuumInfo *info, IndexBulkDeleteResult *stats,
     sweep(&vacuum);
     if (vacuum.dead.count > 0)
         remove_dead_nodes(&vacuum);
-    if (vacuum.repair_wanted)
-    {
+    if (vacuum.repair_wanted || vacuum.saw_empty_graph)
         directory_visit(&vacuum.index, remove_if_empty, &vacuum.index);
+    if (vacuum.repair_wanted)
         index_set_repair_wanted(&vacuum.index, false);
-    }
     FreeSpaceMapVacuum(info->index);
 
     vacuum.stats->num_pages = RelationGetNumberOfBlocks(info->index);

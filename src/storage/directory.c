@@ -190,7 +190,7 @@ directory_edit(Change *change, const Graph *graph)
     return cell->kind == SLOT_GRAPH && cell->key == graph->cell.key ? cell : NULL;
 }
 
-static bool
+bool
 graph_is_empty(const GraphCell *cell)
 {
     for (int placement = 0; placement < PLACE_GRAPH; placement++)

@@ -21,7 +21,10 @@ extern void directory_visit(const HnswIndex *index, GraphVisitor visitor, void *
 /* The draft of the graph's cell in a change that includes graph->id, or NULL if it is gone. */
 extern GraphCell *directory_edit(Change *change, const Graph *graph);
 
-/* For VACUUM alone: removes the graph if it has no node and no row. */
+/* Whether it has no node and no row. */
+extern bool graph_is_empty(const GraphCell *cell);
+
+/* For VACUUM alone. */
 extern void directory_remove_if_empty(const HnswIndex *index, const Graph *graph);
 
 #endif
