@@ -244,10 +244,12 @@ unpin_dead_child(Linker *linker, SlotId id, SlotId child)
     CHANGE_BEGIN(&change, linker->index, id, child);
 
     GraphNode *node = linker_edit(linker, &change, id);
-    int position = node == NULL ? -1 : edges_find(layout, node, child);
+    bool is_stale = node != NULL && linker_edit(linker, &change, child) == NULL;
 
-    if (position >= 0 && linker_edit(linker, &change, child) == NULL)
-        node_edge(layout, node, position)->flags &= ~EDGE_PINNED;
+    /* A damaged node may have several such edges, and the caller tries again until none is left. */
+    for (int i = 0; is_stale && i < node->degree; i++)
+        if (node_edge(layout, node, i)->target == child)
+            node_edge(layout, node, i)->flags &= ~EDGE_PINNED;
     change_commit(&change);
 }
 
