@@ -13,6 +13,8 @@
 #define PGVECTOR_HNSW_MAGIC 0xA953A953
 #define PGVECTOR_IVFFLAT_MAGIC 0x014FF1A7
 
+#define MAX_RETURNS 8
+
 #define REINDEX_HINT "Rebuild the index with REINDEX; the table's rows are not affected."
 
 void
@@ -29,11 +31,14 @@ index_damaged(const HnswIndex *index, const char *format, ...)
             errhint(REINDEX_HINT));
 }
 
-/* Brent's method: the mark moves up to the walker after 1, 2, 4, ... steps. */
+/*
+ * Brent's method: the mark moves up to the walker after 1, 2, 4, ... steps.  A sound index can lead
+ * back to a slot too, but only once for each VACUUM that frees it during the walk.
+ */
 void
 loop_guard_step(const HnswIndex *index, LoopGuard *guard, SlotId id)
 {
-    if (id == guard->mark)
+    if (id == guard->mark && ++guard->returns > MAX_RETURNS)
         index_damaged(index, "links through block %u form a loop", slot_block(id));
     guard->steps++;
     if ((guard->steps & (guard->steps - 1)) == 0)

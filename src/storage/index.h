@@ -37,11 +37,12 @@ extern void index_set_repair_wanted(const HnswIndex *index, bool wanted);
 extern void index_damaged(const HnswIndex *index, const char *format, ...) pg_attribute_printf(2, 3)
     __attribute__((noreturn));
 
-/* Raises an error on a walk along links that comes round to a slot it has passed. */
+/* Raises an error on a walk along links that keeps coming round to slots it has passed. */
 typedef struct LoopGuard
 {
     SlotId mark;
     uint32 steps;
+    uint32 returns;
 } LoopGuard;
 
 extern void loop_guard_step(const HnswIndex *index, LoopGuard *guard, SlotId id);
