@@ -6,10 +6,12 @@
 #include "portability/instr_time.h"
 #include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
+#include "storage/smgr.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
 #include "storage/buffers.h"
+#include "storage/index.h"
 
 #define MAX_HINTS (1 << 20)
 #define CPU_LINE 64
@@ -67,6 +69,25 @@ pin_hinted(Relation relation, BlockNumber block, Buffer hint)
     return true;
 }
 
+/* The file never shrinks, so its last known size will do for all but the newest blocks. */
+static bool
+block_exists(Relation relation, BlockNumber block)
+{
+    BlockNumber known = RelationGetSmgr(relation)->smgr_cached_nblocks[MAIN_FORKNUM];
+
+    return (known != InvalidBlockNumber && block < known) ||
+           block < RelationGetNumberOfBlocks(relation);
+}
+
+static Buffer
+read_checked(Relation relation, BlockNumber block)
+{
+    if (!block_exists(relation, block))
+        index_damaged(&(HnswIndex){.relation = relation},
+                      "a link leads to block %u, beyond the end of the file", block);
+    return ReadBuffer(relation, block);
+}
+
 static Buffer
 read_timed(Relation relation, BlockNumber block)
 {
@@ -75,7 +96,7 @@ read_timed(Relation relation, BlockNumber block)
 
     INSTR_TIME_SET_CURRENT(start);
 
-    Buffer buffer = ReadBuffer(relation, block);
+    Buffer buffer = read_checked(relation, block);
 
     INSTR_TIME_SET_CURRENT(elapsed);
     INSTR_TIME_SUBTRACT(elapsed, start);
@@ -92,7 +113,7 @@ Buffer
 buffer_pin(Relation relation, BlockNumber block)
 {
     if (RelationUsesLocalBuffers(relation))
-        return ReadBuffer(relation, block);
+        return read_checked(relation, block);
 
     Buffer *hint = hint_for(relation, block);
 
@@ -133,7 +154,7 @@ buffer_locate(Relation relation, BlockNumber block, int offset, int bytes)
 
     Buffer *hint = hint_for(relation, block);
 
-    if (reads_are_slow() && !seems_to_hold(*hint, block))
+    if (reads_are_slow() && !seems_to_hold(*hint, block) && block_exists(relation, block))
         *hint = PrefetchBuffer(relation, MAIN_FORKNUM, block).recent_buffer;
     else if (*hint == InvalidBuffer)
         *hint = look_up(relation, block);
