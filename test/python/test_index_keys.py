@@ -96,7 +96,9 @@ def test_several_keys(conn):
 
 
 def test_expression_key(conn):
-    create(conn, "data jsonb", "jsonb_build_object('source', nullif(i % 4, 0))", "(data->>'source')")
+    create(
+        conn, "data jsonb", "jsonb_build_object('source', nullif(i % 4, 0))", "(data->>'source')"
+    )
     assert_selects(conn, "data->>'source' = '3'", 150)
     assert_selects(conn, "data->>'source' IS NULL", 150)
 
@@ -130,10 +132,9 @@ def test_a_search_reads_only_its_own_graph(conn):
 
 def test_join_on_the_key(conn):
     create(conn, "k int", "i % 6", "k")
-    assert_index_sorts(
-        conn,
-        f"SELECT n, s.* FROM generate_series(-1, 7) n, LATERAL ({NEAREST.format('k = n')} OFFSET 0) s",
-    )
+    inner = NEAREST.format("k = n") + " OFFSET 0"
+    query = f"SELECT n, s.* FROM generate_series(-1, 7) n, LATERAL ({inner}) s"
+    assert len(assert_index_sorts(conn, query)) == 600
 
 
 @pytest.mark.parametrize("plans", ["force_generic_plan", "force_custom_plan"])
