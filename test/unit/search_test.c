@@ -66,10 +66,11 @@ check_pool(void)
         }
         pool_add(&pool, &allocator, ids, distances, count);
     }
-    for (SlotId id; (id = pool_best(&pool, &taken)) != NO_SLOT; last = least[id])
+    for (SlotId id; (id = pool_best(&pool, &taken)) != NO_SLOT;)
     {
         REQUIRE(least[id] >= last, "%g after %g", least[id], last);
         visits_add(&taken, &allocator, id, 0);
+        last = least[id];
     }
     REQUIRE(taken.count == NODES, "%u", taken.count);
 }
