@@ -10,6 +10,10 @@
 #include "planner/limit.h"
 #include "planner/spine.h"
 #include "planner/standby.h"
+#include "settings.h"
+
+/* What a client is taken to fetch from a cursor before it may stop. */
+#define FIRST_FETCH_ROWS 100
 
 typedef struct Choice
 {
@@ -181,10 +185,30 @@ choose(Choice *choice, const RelOptInfo *input)
     return guarded(choice, standby_rows, odds->exact_first ? exact_work : choice->search_work);
 }
 
+/* A cursor with no LIMIT may stream from the index if the user has relaxed the order. */
+static void
+prefer_streaming(PlannerInfo *root, RelOptInfo *final)
+{
+    Choice choice = {.root = root, .rows_wanted = FIRST_FETCH_ROWS};
+    Path *plain = cheapest_exact_path(root, final->pathlist);
+
+    find_best_search(&choice, final->pathlist);
+    if (!plain || !choice.search || path_is_disabled(choice.search))
+        return;
+
+    ExactEstimate exact = estimate_exact(root, plain, choice.scans, &choice.odds.search);
+
+    if (choice.search_work < work_of_exact(&exact))
+        final->pathlist = list_make1(choice.search);
+}
+
 void
 limit_choose_plan(PlannerInfo *root, RelOptInfo *input, RelOptInfo *final,
                   const FinalPathExtraData *limit)
 {
+    if (limit->count_est == 0 && hnsw_iterative_scan == ITERATIVE_SCAN_RELAXED &&
+        !root->parent_root && root->tuple_fraction > 0)
+        prefer_streaming(root, final);
     if (limit->count_est == 0 || root->parse->commandType != CMD_SELECT)
         return;
 

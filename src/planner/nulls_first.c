@@ -7,7 +7,6 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/predicate.h"
-#include "utils/hsearch.h"
 #include "utils/memutils.h"
 
 #include "am/key.h"
@@ -29,18 +28,18 @@ typedef struct NullsFirst
 {
     CustomScanState node;
     IndexScanState *scan;
-    bool moves_nulls;
-    bool moves_nans;
     HnswIndex index;
 
     /* These belong to one execution; a rescan starts another. */
     MemoryContext memory;
     bool started;
+    bool moves_nulls;
+    bool moves_nans;
     List *chains; /* the Outsiders not yet opened */
     ChainCursor cursor;
     bool cursor_open;
     IndexFetchTableData *fetch;
-    HTAB *moved; /* the TIDs returned early, which the scan will meet again */
+    bool has_moved; /* some rows were returned early, and the scan will meet them again */
 } NullsFirst;
 
 static Outsiders *
@@ -67,6 +66,20 @@ note_graph(const Graph *graph, void *context)
         self->chains = lappend(self->chains, outsiders(graph, PLACE_ZERO));
 }
 
+/* A query that gives every row the same NULL or NaN leaves nothing of that kind to move. */
+static void
+choose_moves(NullsFirst *self)
+{
+    const List *moves = ((CustomScan *) self->node.ss.ps.plan)->custom_private;
+    ScanKey order = self->scan->iss_OrderByKeys;
+    bool has_query = !(order->sk_flags & SK_ISNULL);
+
+    self->moves_nulls = has_query && boolVal(linitial(moves));
+    self->moves_nans = has_query && boolVal(lsecond(moves)) &&
+                       isfinite(DatumGetFloat8(
+                           FunctionCall2(&order->sk_func, order->sk_argument, order->sk_argument)));
+}
+
 static void
 start(NullsFirst *self)
 {
@@ -82,6 +95,7 @@ start(NullsFirst *self)
     KeySet keys = keys_of_scan(&self->index, scan->iss_ScanKeys, scan->iss_NumScanKeys);
     Graph graph;
 
+    choose_moves(self);
     if (keys.any)
         directory_visit(&self->index, note_graph, self);
     for (int i = 0; !keys.any && i < keys.count; i++)
@@ -108,6 +122,18 @@ next_outsider(NullsFirst *self, Tid *tid)
     return true;
 }
 
+/* Whether the row in the scan's own slot is of a kind that goes first. */
+static bool
+goes_first(const NullsFirst *self)
+{
+    ExprContext *context = self->scan->ss.ps.ps_ExprContext;
+    bool is_null;
+    Datum distance =
+        ExecEvalExprSwitchContext(linitial(self->scan->indexorderbyorig), context, &is_null);
+
+    return is_null ? self->moves_nulls : self->moves_nans && isnan(DatumGetFloat8(distance));
+}
+
 /* Loads the scan's own slot with the row, and tells whether it is one to return early. */
 static bool
 fetch_if_moved(NullsFirst *self, ItemPointerData tid)
@@ -115,30 +141,15 @@ fetch_if_moved(NullsFirst *self, ItemPointerData tid)
     IndexScanState *scan = self->scan;
     ExprContext *context = scan->ss.ps.ps_ExprContext;
     bool call_again = false;
-    bool is_null;
 
     if (!self->fetch)
         self->fetch = table_index_fetch_begin(scan->ss.ss_currentRelation);
     ResetExprContext(context);
     context->ecxt_scantuple = scan->ss.ss_ScanTupleSlot;
-    if (!table_index_fetch_tuple(self->fetch, &tid, scan->ss.ps.state->es_snapshot,
-                                 context->ecxt_scantuple, &call_again, NULL) ||
-        !ExecQual(scan->indexqualorig, context) || !ExecQual(scan->ss.ps.qual, context))
-        return false;
-
-    Datum distance = ExecEvalExprSwitchContext(linitial(scan->indexorderbyorig), context, &is_null);
-
-    return is_null || isnan(DatumGetFloat8(distance));
-}
-
-static void
-remember_moved(NullsFirst *self, ItemPointer tid)
-{
-    HASHCTL table = {.keysize = sizeof(*tid), .entrysize = sizeof(*tid), .hcxt = self->memory};
-
-    if (!self->moved)
-        self->moved = hash_create(NODE_NAME, 64, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-    hash_search(self->moved, tid, HASH_ENTER, NULL);
+    return table_index_fetch_tuple(self->fetch, &tid, scan->ss.ps.state->es_snapshot,
+                                   context->ecxt_scantuple, &call_again, NULL) &&
+           ExecQual(scan->indexqualorig, context) && ExecQual(scan->ss.ps.qual, context) &&
+           goes_first(self);
 }
 
 /* When a locked row is checked again, the scan yields that row alone. */
@@ -169,14 +180,13 @@ nulls_first_next(CustomScanState *node)
         CHECK_FOR_INTERRUPTS();
         if (fetch_if_moved(self, tid_to_pointer(tid)))
         {
-            remember_moved(self, &heap_row->tts_tid);
+            self->has_moved = true;
             return scan->ps_ProjInfo ? ExecProject(scan->ps_ProjInfo) : heap_row;
         }
     }
     do
         row = ExecProcNode(scan);
-    while (!TupIsNull(row) && self->moved &&
-           hash_search(self->moved, &heap_row->tts_tid, HASH_FIND, NULL));
+    while (!TupIsNull(row) && self->has_moved && goes_first(self));
     return row;
 }
 
@@ -184,11 +194,8 @@ static void
 nulls_first_begin(CustomScanState *node, EState *executor, int flags)
 {
     NullsFirst *self = (NullsFirst *) node;
-    const List *moves = ((CustomScan *) node->ss.ps.plan)->custom_private;
 
     self->scan = castNode(IndexScanState, wrapper_open_input(node, 0, flags));
-    self->moves_nulls = boolVal(linitial(moves));
-    self->moves_nans = boolVal(lsecond(moves));
     self->memory = AllocSetContextCreate(CurrentMemoryContext, NODE_NAME, ALLOCSET_SMALL_SIZES);
     wrapper_begin(node);
 }
@@ -202,9 +209,8 @@ nulls_first_rescan(CustomScanState *node)
     if (is_rechecking(self->scan))
         ExecReScan(&self->scan->ss.ps);
     MemoryContextReset(self->memory);
-    self->started = self->cursor_open = false;
+    self->started = self->cursor_open = self->has_moved = false;
     self->chains = NIL;
-    self->moved = NULL;
 }
 
 static void

@@ -150,6 +150,15 @@ def test_cursor_without_a_limit_is_exact(db):
     assert ids(db, "FETCH ALL c") == list(range(1, ROWS + 1))
 
 
+def test_relaxed_order_streams_a_cursor_without_a_limit(db):
+    blocks = "SELECT pg_stat_get_xact_blocks_fetched('t_v'::regclass)"
+    with settings(db, {"hnsw.iterative_scan": "relaxed_order"}):
+        db.execute(f"DECLARE c CURSOR FOR SELECT id FROM t {NEAREST}")
+        first = ids(db, "FETCH 5 c")
+        assert 0 < ids(db, blocks)[0] < 300
+        assert sorted(first + ids(db, "FETCH ALL c")) == list(range(1, ROWS + 1))
+
+
 def test_update_where_current_of(db):
     db.execute(f"DECLARE c CURSOR FOR SELECT id FROM t {NEAREST} LIMIT 5 FOR UPDATE")
     db.execute("MOVE 2 c")
