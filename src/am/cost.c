@@ -1,7 +1,10 @@
 /* What an index scan costs. */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/heaptoast.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -13,8 +16,15 @@
 #include "compat.h"
 #include "settings.h"
 
-/* The nodes on the way down to the ground level of a graph. */
-#define DESCENT_NODES 20
+/* Expanding a node.  Without sketches on its edges, that reads its neighbours. */
+#define NODE_WORK 1.7
+#define PLAIN_NODE_WORK 6
+
+/* A search expands about this many nodes for each that it keeps in view. */
+#define NODES_PER_WIDTH 2
+
+/* The share of its memory that a search uses up for each node, after which it sweeps. */
+#define BYTES_PER_NODE 750
 
 /* Above the cost of a disabled plan, so that enable_seqscan = off does not bring it back. */
 #define PROHIBITIVE_COST 2e10
@@ -134,13 +144,12 @@ value_bytes(const IndexOptInfo *index, const OpExpr *distance, ValueKind kind)
     return Min((double) index->pages / Max(index->tuples, 1), 1) * BLCKSZ;
 }
 
-static double
-distance_work(const RelOptInfo *table, double bytes)
+static bool
+is_toasted(const RelOptInfo *table, double bytes)
 {
     double heap_bytes_per_row = (double) table->pages * BLCKSZ / Max(table->tuples, 1);
-    bool toasted = bytes > TOAST_TUPLE_THRESHOLD && heap_bytes_per_row < bytes;
 
-    return 0.05 + bytes / 8000 + (toasted ? 2.5 + bytes / 2500 : 0);
+    return bytes > TOAST_TUPLE_THRESHOLD && heap_bytes_per_row < bytes;
 }
 
 ScanModel
@@ -154,13 +163,15 @@ scan_model(PlannerInfo *root, const IndexPath *path)
     set_opfuncid(distance);
     function_is_distance(distance->opfuncid, &kind, &metric);
 
-    /* Without sketches on its edges, expanding a node reads its neighbours. */
+    double bytes = value_bytes(index, distance, kind);
+    bool toasted = is_toasted(index->rel, bytes);
     bool sketched = kind != VALUE_SPARSEVEC && metric <= METRIC_COSINE;
     ScanModel model = {
         .members = clamp_row_est(path->indexselectivity * index->rel->tuples),
         .graphs = graphs_named(root, path),
-        .node_work = sketched ? 1 : 4,
-        .distance_work = distance_work(index->rel, value_bytes(index, distance, kind)),
+        .node_work = sketched ? NODE_WORK : PLAIN_NODE_WORK,
+        .distance_work = 0.05 + bytes / 5000 + (toasted ? 1 + bytes / 10000 : 0),
+        .toasted = toasted,
     };
 
     if (model.graphs < 0)
@@ -175,9 +186,12 @@ double
 search_work(const ScanModel *model, double rows)
 {
     double rows_per_graph = Min(rows, model->members) / model->graphs;
-    double nodes_per_graph = scan_width((int64) rows_per_graph + 1) + DESCENT_NODES;
+    double nodes = model->graphs * scan_width((int64) ceil(rows_per_graph)) * NODES_PER_WIDTH;
+    double room = work_mem * 1024.0 * hnsw_scan_mem_multiplier / BYTES_PER_NODE;
 
-    return Min(nodes_per_graph * model->graphs, model->members) * model->node_work;
+    if (Min(nodes, model->members) > room)
+        return room * model->node_work + model->members * SWEEP_WORK;
+    return Min(nodes, model->members) * model->node_work;
 }
 
 /* The index orders by one distance.  An Incremental Sort above it handles further keys. */

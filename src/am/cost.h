@@ -13,10 +13,10 @@
 #include "types/value.h"
 
 /* Reading a node during a sweep, and sorting its row. */
-#define SWEEP_WORK 0.4
+#define SWEEP_WORK 0.6
 
 /* Fetching a heap row by its TID. */
-#define FETCH_WORK 0.35
+#define FETCH_WORK 0.8
 
 /* The rows that a LIMIT is taken to ask for when only the executor will know. */
 #define ASSUMED_LIMIT 10
@@ -27,6 +27,7 @@ typedef struct ScanModel
     double graphs;        /* how many those are */
     double node_work;     /* expanding one node */
     double distance_work; /* the operator on one heap row, with its detoasting */
+    bool toasted;
 } ScanModel;
 
 extern bool index_is_ours(const IndexOptInfo *index);

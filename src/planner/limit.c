@@ -1,6 +1,7 @@
 /* Chooses, at a LIMIT, between a search and an exact plan. */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
@@ -113,8 +114,8 @@ guarded(const Choice *choice, Path *standby_rows, double work)
         search = (Path *) create_projection_path(root, final, path_input(search),
                                                  root->upper_targets[UPPERREL_WINDOW]);
     if (choice->odds.has_standby)
-        standby =
-            limited(choice, standby_path(root, final, search, standby_rows, choice->rows_wanted));
+        standby = limited(choice, standby_path(root, final, search, standby_rows,
+                                               choice->odds.exact.eager, choice->rows_wanted));
 
     Path *guard = costing(guard_path(final, limited(choice, search), standby, &choice->odds), work);
 
@@ -134,6 +135,23 @@ exact_always_wins(const Choice *choice)
 
     exact.rows = search.scans.members = search.indexed_rows;
     return work_of_exact(&exact) < work_of_search(&search, choice->rows_wanted, exact.rows);
+}
+
+static bool
+has_parameter(Node *node, void *context)
+{
+    if (node && IsA(node, RestrictInfo))
+        node = (Node *) ((RestrictInfo *) node)->clause;
+    return node && (IsA(node, Param) || expression_tree_walker(node, has_parameter, context));
+}
+
+/* The estimate for a filter on a parameter is only an average over its values. */
+static bool
+filter_is_guessed(const Choice *choice)
+{
+    const SpineScan *scan = linitial(choice->scans);
+
+    return has_parameter((Node *) scan->path->indexinfo->indrestrictinfo, NULL);
 }
 
 /* Picks the standby's input, and estimates the exact plan by it. */
@@ -182,7 +200,8 @@ choose(Choice *choice, const RelOptInfo *input)
 
     odds->has_standby = standby_rows && (odds->search.filtered || exact_wins);
     odds->exact_first = odds->has_standby && exact_wins;
-    return guarded(choice, standby_rows, odds->exact_first ? exact_work : choice->search_work);
+    odds->guessed = odds->exact_first && filter_is_guessed(choice);
+    return guarded(choice, standby_rows, exact_wins ? exact_work : choice->search_work);
 }
 
 /* A cursor with no LIMIT may stream from the index if the user has relaxed the order. */

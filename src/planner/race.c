@@ -6,13 +6,77 @@
 #include "planner/race.h"
 
 /* Holding a row that was read ahead. */
-#define HOLD_WORK 0.1
+#define HOLD_WORK 0.05
 
-/* Too few rows say little about how many more there are. */
+/* Fewer rows than this say little about how many more there are. */
 #define TELLING_ROWS 16
 
 /* The table may have grown since it was planned for, so no search gives way to a sweep sooner. */
-#define MIN_SWEEP_WORK 2000
+#define MIN_SWEEP_WORK 3000
+
+/*
+ * A search that has found nothing may only be crossing a region that the filter excludes.  It is
+ * credited with this share of the rows wanted, and so gets that share of the alternative's work.
+ */
+#define PATIENCE 0.3
+
+/* What the standby has cost and will cost, going by the part of its input that has been read. */
+typedef struct Outlook
+{
+    double spent;
+    double input_remaining;
+    double remaining; /* the input included */
+    double qualifying;
+    bool measured; /* the count of rows owes nothing to the planner's estimate of it */
+} Outlook;
+
+/* Progress is in pages for a sequential scan, and otherwise in rows, as a share of the estimate. */
+static Outlook
+outlook_of(const ExactEstimate *exact, const ReadAhead *ahead)
+{
+    bool by_pages = exact->input_pages > 0;
+    double done = by_pages ? ahead->blocks / exact->input_pages : ahead->rows / exact->rows;
+
+    /* An input that has outrun its estimate is expected to go on for twice the excess. */
+    double whole = ahead->complete ? done : Max(1, 3 * done - 2);
+    double qualifying = done > 0 ? ahead->rows * whole / done : ahead->complete ? 0 : exact->rows;
+    double row_spent = exact->eager ? exact->row_work : HOLD_WORK;
+    double row_remaining = exact->eager ? HOLD_WORK : exact->row_work;
+    double input_remaining = exact->input_work * (whole - done);
+
+    return (Outlook){
+        .spent = exact->input_work * done + ahead->rows * row_spent,
+        .input_remaining = input_remaining,
+        .remaining = input_remaining + ahead->rows * row_remaining +
+                     (qualifying - ahead->rows) * exact->row_work,
+        .qualifying = qualifying,
+        .measured = ahead->complete || (by_pages && done > 0),
+    };
+}
+
+Verdict
+race_open(const Odds *odds, double rows_wanted, const ReadAhead *ahead)
+{
+    if (ahead->complete || isinf(rows_wanted))
+        return VERDICT_STANDBY;
+    if (ahead->rows == 0 || ahead->rows % TELLING_ROWS != 0)
+        return VERDICT_READ_AHEAD;
+
+    Outlook outlook = outlook_of(&odds->exact, ahead);
+    double quickest = work_of_search(&odds->search, rows_wanted, odds->search.scans.members);
+
+    if (outlook.measured)
+        return work_of_search(&odds->search, rows_wanted, outlook.qualifying) <
+                       outlook.remaining * 0.7
+                   ? VERDICT_SEARCH
+                   : VERDICT_READ_AHEAD;
+
+    /* If the estimate is a guess or has proved wrong, any number of rows may follow. */
+    bool in_doubt = odds->guessed || ahead->rows > 2 * odds->exact.rows;
+    double committed = outlook.spent + (odds->exact.eager ? 0 : ahead->rows * odds->exact.row_work);
+
+    return in_doubt && committed > quickest ? VERDICT_SEARCH : VERDICT_READ_AHEAD;
+}
 
 static double
 search_spent(const Odds *odds, const ScanControl *counts)
@@ -24,117 +88,101 @@ search_spent(const Odds *odds, const ScanControl *counts)
            counts->rows_settled * search->scans.distance_work;
 }
 
-/* The share of the index's rows that have passed, leaning to optimism while there are few. */
 static double
-pass_rate(const Progress *progress)
+rows_examined(const Progress *progress)
 {
-    double examined = progress->counts.rows_returned + progress->counts.rows_rejected;
+    return progress->counts.rows_returned + progress->counts.rows_rejected;
+}
 
-    return Min((progress->rows_found + 1) / (examined + 1), 1);
+/* The share of the index's rows that pass, had so many more passed already. */
+static double
+pass_rate(const Progress *progress, double credit)
+{
+    return Min((progress->rows_found + credit) / (rows_examined(progress) + credit), 1);
 }
 
 /* What the search still needs if rows go on passing at this rate. */
 static double
 search_remaining(const Odds *odds, const Progress *progress, double rate)
 {
-    double missing = Max(progress->rows_wanted - progress->rows_found, 1);
+    const ScanControl *counts = &progress->counts;
+    double examined = rows_examined(progress);
+    double more = Max(progress->rows_wanted - progress->rows_found, 1) / rate;
+    ScanModel scans = odds->search.scans;
 
-    return missing / rate * (odds->search.scans.node_work + odds->search.row_work);
+    if (counts->nodes_swept > 0)
+        return Max(scans.members - counts->nodes_swept, 0) * SWEEP_WORK +
+               more * odds->search.row_work;
+
+    /* The graphs may be far larger than was estimated. */
+    scans.members = Max(odds->search.indexed_rows, examined + more);
+    return search_work(&scans, examined + more) - search_work(&scans, examined) +
+           more * odds->search.row_work;
 }
 
-/* The share of the standby's input that has been read, as far as its buffer accesses tell. */
-static double
-input_share(const Odds *odds, const ReadAhead *ahead)
+static bool
+search_is_losing(const Odds *odds, const Progress *progress, double alternative)
 {
-    return ahead->complete ? 1 : Min(ahead->blocks / odds->exact.input_blocks, 1);
+    double credit = Max(progress->rows_wanted * PATIENCE, 1);
+
+    return search_remaining(odds, progress, pass_rate(progress, credit)) > alternative ||
+           search_spent(odds, &progress->counts) > 2 * alternative + MIN_SWEEP_WORK;
 }
 
-static double
-input_spent(const Odds *odds, const ReadAhead *ahead)
+/* Whether so few rows qualify that the search would lose even were they spread evenly. */
+static bool
+too_few_qualify(const Odds *odds, const Progress *progress, const Outlook *outlook)
 {
-    return odds->exact.input_work * input_share(odds, ahead) +
-           ahead->rows * (odds->exact.eager ? odds->exact.row_work : HOLD_WORK);
-}
+    double even_rate = (outlook->qualifying + 0.5) / odds->search.scans.members;
+    double rate = Min(Max(even_rate, pass_rate(progress, 1)), 1);
 
-static double
-input_remaining(const Odds *odds, const ReadAhead *ahead)
-{
-    return odds->exact.input_work * (1 - input_share(odds, ahead));
-}
-
-/* What the standby needs for the rows already read ahead. */
-static double
-finishing_work(const Odds *odds, const ReadAhead *ahead)
-{
-    return ahead->rows * (odds->exact.eager ? HOLD_WORK : odds->exact.row_work);
-}
-
-Verdict
-race_open(const Odds *odds, double rows_wanted, const ReadAhead *ahead)
-{
-    if (ahead->complete || isinf(rows_wanted))
-        return VERDICT_STANDBY;
-    if (ahead->rows == 0 || ahead->rows % TELLING_ROWS != 0)
-        return VERDICT_READ_AHEAD;
-
-    double qualifying = ahead->rows / Max(input_share(odds, ahead), 1e-6);
-    double exact = input_remaining(odds, ahead) + finishing_work(odds, ahead) +
-                   (qualifying - ahead->rows) * odds->exact.row_work;
-
-    return work_of_search(&odds->search, rows_wanted, qualifying) < exact * 0.7
-               ? VERDICT_SEARCH
-               : VERDICT_READ_AHEAD;
+    return outlook->measured && search_remaining(odds, progress, rate) > outlook->remaining;
 }
 
 /*
- * Reading ahead slows a search that would have won, so it waits for a sign of trouble, never
- * outspends the search, and pauses once the rows read show the standby to be the dearer.
+ * Fewer rows are passing than the planner expected, so the standby may be cheaper than it looks.
+ * Finding out slows a search that would have won, so it is held to half of the search's work.
  */
 static bool
-worth_reading_ahead(const Odds *odds, const Progress *progress, const ReadAhead *ahead,
-                    const ReadAhead *head_start)
+worth_exploring(const Odds *odds, const Progress *progress, const Outlook *outlook,
+                const ReadAhead *ahead, const ReadAhead *head_start)
 {
-    double spent = search_spent(odds, &progress->counts);
-    double rate = pass_rate(progress);
-    double remaining = search_remaining(odds, progress, rate);
-    bool overestimated = rate < odds->search.rows / odds->search.scans.members / 4;
+    double rate = pass_rate(progress, 1);
+    double explored = outlook->spent - outlook_of(&odds->exact, head_start).spent;
 
-    return remaining > input_remaining(odds, ahead) &&
-           (overestimated || remaining > work_of_exact(&odds->exact) / 2) &&
-           input_spent(odds, ahead) - input_spent(odds, head_start) < spent &&
-           finishing_work(odds, ahead) < Min(remaining, 4 * spent);
+    /* A sequential scan may have to go far for its next row. */
+    if (odds->exact.input_pages > 0 &&
+        (ahead->rows >= TELLING_ROWS ||
+         search_remaining(odds, progress, rate) < outlook->input_remaining))
+        return false;
+    return rate < odds->search.rows / odds->search.scans.members / 4 &&
+           ahead->rows < odds->exact.rows / 8 &&
+           explored < search_spent(odds, &progress->counts) / 2;
 }
 
-/*
- * A search that finds nothing at first may only be crossing a region that the filter excludes.  So
- * it gives way early only when few rows qualify anywhere, and otherwise once it has cost as much as
- * the alternative: the total is then at most twice that of the better choice.
- */
+/* The standby takes over only once its input has ended, since until then it may prove dearer. */
 Verdict
 race_judge(const Odds *odds, const Progress *progress, const ReadAhead *ahead,
            const ReadAhead *head_start)
 {
-    double spent = search_spent(odds, &progress->counts);
-    double remaining = search_remaining(odds, progress, pass_rate(progress));
     double sweep = Max(work_of_sweep(&odds->search), MIN_SWEEP_WORK);
 
-    if (ahead->complete)
+    if (odds->has_standby)
     {
-        double exact = finishing_work(odds, ahead);
-        double even_rate = Min((ahead->rows + 0.5) / odds->search.scans.members, 1);
+        Outlook outlook = outlook_of(&odds->exact, ahead);
 
-        if (ahead->rows < progress->rows_wanted ||
-            Min(remaining, search_remaining(odds, progress, even_rate)) > exact ||
-            (spent > exact && remaining > exact / 2))
-            return VERDICT_STANDBY;
+        if (outlook.remaining < sweep && (search_is_losing(odds, progress, outlook.remaining) ||
+                                          too_few_qualify(odds, progress, &outlook)))
+            return ahead->complete ? VERDICT_STANDBY : VERDICT_READ_AHEAD;
+        if (!ahead->complete && worth_exploring(odds, progress, &outlook, ahead, head_start))
+            return VERDICT_READ_AHEAD;
     }
-    else if (odds->has_standby && worth_reading_ahead(odds, progress, ahead, head_start))
-        return VERDICT_READ_AHEAD;
 
-    /* A scan that has begun to sweep by itself will not be overtaken by another sweep. */
-    bool sweep_wins = spent > sweep && remaining > sweep / 2 && progress->counts.nodes_swept == 0;
-
-    return sweep_wins ? VERDICT_SWEEP : VERDICT_SEARCH;
+    /* A sweep costs the same whenever it starts, so only a search that has cost as much stops. */
+    return progress->counts.nodes_swept == 0 && search_spent(odds, &progress->counts) > sweep &&
+                   search_is_losing(odds, progress, sweep)
+               ? VERDICT_SWEEP
+               : VERDICT_SEARCH;
 }
 
 bool

@@ -11,6 +11,9 @@
 #include "planner/spine.h"
 #include "planner/standby.h"
 
+/* Up to this many rows, a bitmap gains little by fetching them in page order. */
+#define MAX_UNSORTED_FETCHES 2000
+
 bool
 path_is_disabled(const Path *path)
 {
@@ -44,12 +47,36 @@ has_subquery(const PlannerInfo *root)
     return false;
 }
 
+/* A bitmap is built whole before its first row, however many rows there turn out to be. */
+static Path *
+streaming_twin(Path *path, List *paths)
+{
+    const BitmapHeapPath *bitmap = (const BitmapHeapPath *) path;
+    ListCell *cell;
+
+    if (!IsA(path, BitmapHeapPath) || !IsA(bitmap->bitmapqual, IndexPath))
+        return path;
+    foreach (cell, paths)
+    {
+        const IndexPath *scan = lfirst(cell);
+
+        if (IsA(scan, IndexPath) && !path_is_disabled(&scan->path) &&
+            scan->indexinfo == ((IndexPath *) bitmap->bitmapqual)->indexinfo &&
+            scan->indexselectivity * path->parent->tuples <= MAX_UNSORTED_FETCHES)
+            return lfirst(cell);
+    }
+    return path;
+}
+
 Path *
 standby_input(PlannerInfo *root)
 {
     if (!enable_sort || root->parse->hasTargetSRFs || has_subquery(root))
         return NULL;
-    return cheapest_exact_path(root, sources_kept(root));
+
+    Path *cheapest = cheapest_exact_path(root, sources_kept(root));
+
+    return cheapest ? streaming_twin(cheapest, sources_kept(root)) : NULL;
 }
 
 Path *
@@ -85,12 +112,16 @@ only_orders(Path *path)
 }
 
 Path *
-standby_path(PlannerInfo *root, RelOptInfo *rel, Path *search, Path *input, double rows_wanted)
+standby_path(PlannerInfo *root, RelOptInfo *rel, Path *search, Path *input, bool eager,
+             double rows_wanted)
 {
     if (!only_orders(search))
-        return path_with_input(search, standby_path(root, rel, path_input(search), input, -1));
+        return path_with_input(search,
+                               standby_path(root, rel, path_input(search), input, eager, -1));
 
-    Path *keyed = projected(root, rel, candidates_path(rel, input), input->parent->reltarget);
+    PathTarget *keys = input->parent->reltarget;
+    Path *rows = candidates_path(rel, eager ? projected(root, rel, input, keys) : input);
+    Path *keyed = projected(root, rel, rows, keys);
     SortPath *sorted = create_sort_path(root, rel, keyed, search->pathkeys, rows_wanted);
 
     return projected(root, rel, &sorted->path, search->pathtarget);

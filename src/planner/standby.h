@@ -17,7 +17,7 @@ extern Path *standby_input(PlannerInfo *root);
 extern Path *standby_input_in_parallel(PlannerInfo *root, const Path *input);
 
 /* The search's path, with its scans and joins replaced by a sort of that input. */
-extern Path *standby_path(PlannerInfo *root, RelOptInfo *rel, Path *search, Path *input,
+extern Path *standby_path(PlannerInfo *root, RelOptInfo *rel, Path *search, Path *input, bool eager,
                           double rows_wanted);
 
 /*

@@ -9,14 +9,14 @@
 #include "planner/spine.h"
 #include "planner/work.h"
 
-#define PAGE_WORK 0.5      /* pinning a page and checking what is visible on it */
-#define ROW_WORK 0.03      /* passing a row from one plan node to the next */
-#define OPERATOR_WORK 0.03 /* what cpu_operator_cost stands for */
-#define PROBE_WORK 0.8     /* descending a B-tree */
-#define HASH_WORK 0.06     /* hashing a row for a join */
-#define SORT_WORK 0.05     /* offering a row to a sort that keeps few */
-#define LAUNCH_WORK 3000   /* starting parallel workers */
-#define SEND_WORK 0.2      /* passing a row from a worker to its leader */
+#define PAGE_WORK 0.65      /* pinning a page and checking what is visible on it */
+#define ROW_WORK 0.015      /* passing a row from one plan node to the next */
+#define OPERATOR_WORK 0.015 /* what cpu_operator_cost stands for */
+#define PROBE_WORK 0.8      /* descending a B-tree */
+#define HASH_WORK 0.06      /* hashing a row for a join */
+#define SORT_WORK 0.05      /* offering a row to a sort that keeps few */
+#define LAUNCH_WORK 3000    /* starting parallel workers */
+#define SEND_WORK 0.2       /* passing a row from a worker to its leader */
 
 typedef struct Estimator
 {
@@ -28,13 +28,15 @@ typedef struct Estimator
 typedef struct Work
 {
     double work;
-    double blocks;
+    double scan_work;  /* the part of it that is sequential scans */
+    double scan_pages; /* which read these */
 } Work;
 
 static Work
 plus(Work sum, Work part, double times)
 {
-    return (Work){sum.work + part.work * times, sum.blocks + part.blocks * times};
+    return (Work){sum.work + part.work * times, sum.scan_work + part.scan_work * times,
+                  sum.scan_pages + part.scan_pages * times};
 }
 
 /* The work of checking one row against these RestrictInfos. */
@@ -65,9 +67,11 @@ table_scan_work(const Estimator *estimator, const Path *path)
     Cost ignored;
 
     if (path->pathtype == T_SeqScan)
-        return plus((Work){0},
-                    (Work){table->pages * PAGE_WORK + table->tuples * per_row, table->pages},
-                    share);
+    {
+        double work = (table->pages * PAGE_WORK + table->tuples * per_row) * share;
+
+        return (Work){work, work, table->pages * share};
+    }
     if (IsA(path, IndexPath))
         selectivity = ((const IndexPath *) path)->indexselectivity;
     else
@@ -76,8 +80,7 @@ table_scan_work(const Estimator *estimator, const Path *path)
     double rows = clamp_row_est(selectivity * table->tuples);
     double pages = Min(rows, table->pages);
 
-    return plus((Work){PROBE_WORK, 2},
-                (Work){pages * FETCH_WORK + rows * (per_row + SORT_WORK), pages}, share);
+    return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share};
 }
 
 static Work path_work(const Estimator *estimator, Path *path);
@@ -87,7 +90,7 @@ static Work
 loop_work(const Estimator *estimator, const JoinPath *join)
 {
     Path *inner = join->innerjoinpath;
-    Work work = {inner->rows * (ROW_WORK + filter_work(estimator, join->joinrestrictinfo)), 0};
+    Work work = {inner->rows * (ROW_WORK + filter_work(estimator, join->joinrestrictinfo))};
 
     if (IsA(inner, MaterialPath))
         return work;
@@ -132,7 +135,7 @@ path_work(const Estimator *estimator, Path *path)
     if (path_input(path))
         return plus(work, path_work(estimator, path_input(path)), 1);
     if (path_branches(path) == NIL)
-        return (Work){path->total_cost / Max(work_to_cost(1), 1e-6), 0};
+        return (Work){path->total_cost / Max(work_to_cost(1), 1e-6)};
     foreach (cell, path_branches(path))
         work = plus(work, path_work(estimator, lfirst(cell)), 1);
     return work;
@@ -186,6 +189,7 @@ estimate_search(PlannerInfo *root, Path *path, List *scans)
             largest = scan->path;
             search.scans.node_work = model.node_work;
             search.scans.distance_work = model.distance_work;
+            search.scans.toasted = model.toasted;
         }
         search.scans.members += model.members;
         search.scans.graphs += model.graphs;
@@ -212,9 +216,9 @@ estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate
 
     return (ExactEstimate){
         .input_work = work.work,
-        .input_blocks = Max(work.blocks, 1),
+        .input_pages = work.scan_work > work.work / 2 ? work.scan_pages : 0,
         .rows = search->rows,
-        .eager = parallel,
+        .eager = parallel || !search->scans.toasted,
         .row_work = estimator.distance_work / processes + SORT_WORK + (parallel ? SEND_WORK : 0),
     };
 }

@@ -20,9 +20,9 @@ typedef struct SearchEstimate
 typedef struct ExactEstimate
 {
     double input_work;
-    double input_blocks; /* buffer accesses, by which the executor measures progress */
+    double input_pages; /* if it is mostly sequential scans, the pages that they read; or 0 */
     double rows;
-    bool eager;      /* the input computes the distances */
+    bool eager;      /* the input computes the distances, as putting them off would save nothing */
     double row_work; /* the distance and the sort, for each row */
 } ExactEstimate;
 
