@@ -17,7 +17,7 @@
 #include "settings.h"
 
 /* Expanding a node.  Without sketches on its edges, that reads its neighbours. */
-#define NODE_WORK 1.7
+#define NODE_WORK 1.2
 #define PLAIN_NODE_WORK 6
 
 /* A search expands about this many nodes for each that it keeps in view. */
@@ -169,7 +169,7 @@ scan_model(PlannerInfo *root, const IndexPath *path)
     ScanModel model = {
         .members = clamp_row_est(path->indexselectivity * index->rel->tuples),
         .graphs = graphs_named(root, path),
-        .node_work = sketched ? NODE_WORK : PLAIN_NODE_WORK,
+        .node_work = sketched ? NODE_WORK + Min(bytes / 4000, 0.6) : PLAIN_NODE_WORK,
         .distance_work = 0.05 + bytes / 5000 + (toasted ? 1 + bytes / 10000 : 0),
         .toasted = toasted,
     };

@@ -16,11 +16,15 @@
 /* What a client is taken to fetch from a cursor before it may stop. */
 #define FIRST_FETCH_ROWS 100
 
+/* A search that proves the slower gives way soon, so it gets the benefit of the doubt. */
+#define EXACT_MARGIN 0.8
+
 typedef struct Choice
 {
     PlannerInfo *root;
     RelOptInfo *final;
-    const FinalPathExtraData *limit;
+    int64 count; /* the estimates for LIMIT and OFFSET, or -1 if unknown */
+    int64 offset;
     double rows_wanted;
 
     Path *search;
@@ -34,10 +38,23 @@ typedef struct Choice
  * generic plans, although HnswSearch adapts to the real value.
  */
 static double
-rows_wanted(const FinalPathExtraData *limit)
+rows_wanted(const Choice *choice)
 {
-    return (double) (limit->count_est > 0 ? limit->count_est : ASSUMED_LIMIT) +
-           (double) Max(limit->offset_est, 0);
+    return (double) (choice->count > 0 ? choice->count : ASSUMED_LIMIT) +
+           (double) Max(choice->offset, 0);
+}
+
+/* As PostgreSQL estimates it, 0 meaning none; but it has not seen one adopted from further up. */
+static int64
+limit_count(const Query *query, const FinalPathExtraData *limit)
+{
+    const Const *count = (const Const *) query->limitCount;
+
+    if (!count || limit->count_est != 0)
+        return limit->count_est;
+    if (!IsA(count, Const))
+        return -1;
+    return count->constisnull ? 0 : Max(DatumGetInt64(count->constvalue), 1);
 }
 
 static void
@@ -79,8 +96,8 @@ limited(const Choice *choice, Path *path)
         path = (Path *) create_lockrows_path(root, choice->final, path, root->rowMarks,
                                              assign_special_exec_param(root));
     return (Path *) create_limit_path(root, choice->final, path, query->limitOffset,
-                                      query->limitCount, query->limitOption,
-                                      choice->limit->offset_est, choice->limit->count_est);
+                                      query->limitCount, query->limitOption, choice->offset,
+                                      choice->count);
 }
 
 static Path *
@@ -192,7 +209,7 @@ choose(Choice *choice, const RelOptInfo *input)
         odds->exact = estimate_exact(choice->root, plain, choice->scans, &odds->search);
 
     double exact_work = work_of_exact(&odds->exact);
-    bool exact_wins = enable_seqscan && exact_work < choice->search_work;
+    bool exact_wins = enable_seqscan && exact_work < choice->search_work * EXACT_MARGIN;
 
     if (plain && (path_is_disabled(choice->search) ||
                   (exact_wins && (!standby_rows || exact_always_wins(choice)))))
@@ -225,15 +242,14 @@ void
 limit_choose_plan(PlannerInfo *root, RelOptInfo *input, RelOptInfo *final,
                   const FinalPathExtraData *limit)
 {
-    if (limit->count_est == 0 && hnsw_iterative_scan == ITERATIVE_SCAN_RELAXED &&
-        !root->parent_root && root->tuple_fraction > 0)
+    Choice choice = {root, final, limit_count(root->parse, limit), limit->offset_est};
+
+    if (choice.count == 0 && hnsw_iterative_scan == ITERATIVE_SCAN_RELAXED && !root->parent_root &&
+        root->tuple_fraction > 0)
         prefer_streaming(root, final);
-    if (limit->count_est == 0 || root->parse->commandType != CMD_SELECT)
+    if (choice.count == 0 || root->parse->commandType != CMD_SELECT)
         return;
-
-    Choice choice = {.root = root, .final = final, .limit = limit};
-
-    choice.rows_wanted = rows_wanted(limit);
+    choice.rows_wanted = rows_wanted(&choice);
     find_best_search(&choice, input->pathlist);
     if (!choice.search)
         find_best_search(&choice, searches_for(root, final, linitial(input->pathlist)));

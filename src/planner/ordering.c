@@ -6,6 +6,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -21,21 +22,7 @@
 #include "planner/ordering.h"
 #include "planner/sources.h"
 #include "planner/spine.h"
-
-/*
- * A subquery under a join or a sort is planned for all its rows, which would discard the search
- * before a LIMIT further up could choose it.
- */
-static void
-keep_fast_starts(PlannerInfo *root)
-{
-    if (root->tuple_fraction > 0 || !query_is_limited(root))
-        return;
-    root->tuple_fraction = ASSUMED_LIMIT;
-    for (int i = 1; i < root->simple_rel_array_size; i++)
-        if (root->simple_rel_array[i])
-            root->simple_rel_array[i]->consider_startup = true;
-}
+#include "planner/subquery.h"
 
 /* Whether PostgreSQL has already made the best ordered path that there is. */
 static bool
@@ -55,26 +42,56 @@ already_ordered(const RelOptInfo *table, const IndexOptInfo *index)
     return false;
 }
 
+static Oid
+distance_operator(const IndexOptInfo *index)
+{
+    int column = index->nkeycolumns - 1;
+    Oid type = index->opcintype[column];
+
+    return get_opfamily_member(index->opfamily[column], type, type, DISTANCE_STRATEGY);
+}
+
+/* PostgreSQL checks the cheapest filters first, but does not know that a distance is dear. */
+static void
+filter_by_distance_last(PlannerInfo *root, const IndexOptInfo *index)
+{
+    ListCell *cell;
+
+    if (list_length(index->rel->baserestrictinfo) < 2)
+        return;
+
+    Oid function = get_opcode(distance_operator(index));
+
+    foreach (cell, index->rel->baserestrictinfo)
+    {
+        RestrictInfo *restriction = lfirst(cell);
+
+        if (!expression_calls((Node *) restriction->clause, function))
+            continue;
+        cost_qual_eval_node(&restriction->eval_cost, (Node *) restriction->clause, root);
+        restriction->eval_cost.per_tuple += work_to_cost(1);
+    }
+}
+
 /* The index's own distance, if the sort key rises or falls with it; otherwise NULL. */
 static OpExpr *
 distance_for_key(PlannerInfo *root, const IndexOptInfo *index, const PathKey *key, double *scale)
 {
     RelOptInfo *table = index->rel;
     int column = index->nkeycolumns - 1;
-    Oid type = index->opcintype[column];
-    Oid operator= get_opfamily_member(index->opfamily[column], type, type, DISTANCE_STRATEGY);
+    Oid opno = distance_operator(index);
     EquivalenceMember *member = find_computable_ec_member(
         root, key->pk_eclass, table->reltarget->exprs, table->relids, false);
     DistanceTerm term;
 
-    if (!member || key->pk_eclass->ec_has_volatile || !OidIsValid(operator) ||
-        key->pk_opfamily != get_op_opfamily_sortfamily(operator, index->opfamily[column]) ||
-        !distance_term_match(member->em_expr, get_opcode(operator), &term) ||
+    if (!member || key->pk_eclass->ec_has_volatile || !OidIsValid(opno) ||
+        key->pk_opfamily != get_op_opfamily_sortfamily(opno, index->opfamily[column]) ||
+        !distance_term_match(member->em_expr, get_opcode(opno), &term) ||
         !distance_term_orient(&term, list_nth_node(TargetEntry, index->indextlist, column)->expr) ||
         contain_var_clause((Node *) term.right))
         return NULL;
     *scale = term.scale;
-    return (OpExpr *) make_opclause(operator, FLOAT8OID, false, term.left, term.right, InvalidOid,
+    return (OpExpr *) make_opclause(opno, FLOAT8OID, false, term.left, term.right, InvalidOid,
                                     InvalidOid);
 }
 
@@ -117,7 +134,8 @@ ordering_add_paths(PlannerInfo *root, RelOptInfo *table)
 
         if (!index_is_ours(index) || (index->indpred && !index->predOK))
             continue;
-        keep_fast_starts(root);
+        subquery_expect_limit(root);
+        filter_by_distance_last(root, index);
         if (root->parse->limitCount)
             sources_want(root);
         if (!already_ordered(table, index))

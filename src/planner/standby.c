@@ -37,14 +37,19 @@ cheapest_exact_path(PlannerInfo *root, List *paths)
     return cheapest;
 }
 
-/* A subquery's planner state can be turned into a plan only once. */
+/* A subquery can be turned into a plan only once, and a recursive CTE's rows have one reader. */
 static bool
-has_subquery(const PlannerInfo *root)
+tables_allow_two_plans(const PlannerInfo *root)
 {
     for (int i = 1; i < root->simple_rel_array_size; i++)
-        if (root->simple_rel_array[i] && root->simple_rel_array[i]->rtekind == RTE_SUBQUERY)
-            return true;
-    return false;
+    {
+        const RangeTblEntry *table = root->simple_rte_array[i];
+
+        if (root->simple_rel_array[i] &&
+            ((table->rtekind == RTE_SUBQUERY && !table->inh) || table->self_reference))
+            return false;
+    }
+    return true;
 }
 
 /* A bitmap is built whole before its first row, however many rows there turn out to be. */
@@ -71,7 +76,7 @@ streaming_twin(Path *path, List *paths)
 Path *
 standby_input(PlannerInfo *root)
 {
-    if (!enable_sort || root->parse->hasTargetSRFs || has_subquery(root))
+    if (!enable_sort || root->parse->hasTargetSRFs || !tables_allow_two_plans(root))
         return NULL;
 
     Path *cheapest = cheapest_exact_path(root, sources_kept(root));

@@ -9,9 +9,9 @@
 #include "planner/spine.h"
 #include "planner/work.h"
 
-#define PAGE_WORK 0.65      /* pinning a page and checking what is visible on it */
-#define ROW_WORK 0.015      /* passing a row from one plan node to the next */
-#define OPERATOR_WORK 0.015 /* what cpu_operator_cost stands for */
+#define PAGE_WORK 0.9       /* pinning a page and checking what is visible on it */
+#define ROW_WORK 0.025      /* passing a row from one plan node to the next */
+#define OPERATOR_WORK 0.012 /* what cpu_operator_cost stands for */
 #define PROBE_WORK 0.8      /* descending a B-tree */
 #define HASH_WORK 0.06      /* hashing a row for a join */
 #define SORT_WORK 0.05      /* offering a row to a sort that keeps few */
@@ -39,22 +39,30 @@ plus(Work sum, Work part, double times)
                   sum.scan_pages + part.scan_pages * times};
 }
 
-/* The work of checking one row against these RestrictInfos. */
+/* The work of checking one row against these RestrictInfos, of which a distance comes last. */
 static double
 filter_work(const Estimator *estimator, List *restrictions)
 {
-    QualCost cost;
+    double work = 0;
+    double passing = 1;
+    int distances = 0;
     ListCell *cell;
 
-    cost_qual_eval(&cost, restrictions, estimator->root);
-
-    double work = cost.per_tuple / Max(cpu_operator_cost, 1e-6) * OPERATOR_WORK;
-
     foreach (cell, restrictions)
-        if (expression_calls((Node *) lfirst_node(RestrictInfo, cell)->clause,
-                             estimator->distance_function))
-            work += estimator->distance_work;
-    return work;
+    {
+        RestrictInfo *restriction = lfirst(cell);
+        QualCost cost;
+
+        if (expression_calls((Node *) restriction->clause, estimator->distance_function))
+        {
+            distances++;
+            continue;
+        }
+        cost_qual_eval_node(&cost, (Node *) restriction, estimator->root);
+        work += cost.per_tuple / Max(cpu_operator_cost, 1e-6) * OPERATOR_WORK;
+        passing *= restriction->norm_selec >= 0 ? Min(restriction->norm_selec, 1) : 1;
+    }
+    return work + passing * distances * estimator->distance_work;
 }
 
 static Work

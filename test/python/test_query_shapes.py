@@ -68,6 +68,15 @@ SHAPES = {
         WHERE {w} {limit}""",
     "outer order": """SELECT id, d FROM (SELECT *, {d} AS d FROM items ORDER BY {d} OFFSET 0) s
         WHERE {w} ORDER BY d {limit}""",
+    "repeated order": """SELECT id, d FROM (SELECT *, {d} AS d FROM items ORDER BY {d}) s
+        WHERE {w} ORDER BY d {limit}""",
+    "other order": """SELECT id, d FROM (SELECT *, {d} AS d FROM items ORDER BY {d}) s
+        WHERE {w} ORDER BY d, id {limit}""",
+    "union all": """SELECT id, {d} FROM (SELECT * FROM parts_0 UNION ALL SELECT * FROM parts_1) s
+        WHERE {w} ORDER BY {d} {limit}""",
+    "join to a cte": """WITH shelf AS MATERIALIZED (SELECT id AS doc FROM docs WHERE shelf = 2)
+        SELECT id, {d} FROM items JOIN shelf USING (doc) WHERE {w} ORDER BY {d} {limit}""",
+    "threshold": "SELECT id, {d} FROM items WHERE {d} < 2 AND {w} ORDER BY {d} {limit}",
     "cte": """WITH near AS MATERIALIZED (SELECT id, {d} AS d FROM items WHERE {w}
         ORDER BY {d} {limit}) SELECT id, d FROM near ORDER BY d""",
     "lateral": """SELECT near.* FROM (VALUES ({q}), ({q})) queries (q), LATERAL

@@ -49,9 +49,9 @@ def test_statistics_count_the_scan(db):
 
 
 def test_explain_counts_filtered_rows(db):
-    plan = explain(db, f"SELECT id FROM t WHERE g = 7 {NEAREST} LIMIT 2", analyze=True)
+    plan = explain(db, f"SELECT id FROM t WHERE g >= 20 {NEAREST} LIMIT 2", analyze=True)
     assert only_searched(plan)
-    assert counter(plan, "Rows Filtered") >= 105
+    assert counter(plan, "Rows Filtered") == 19
 
 
 def test_search_gives_way_when_far_fewer_rows_qualify_than_estimated(db):
@@ -63,8 +63,7 @@ def test_search_gives_way_when_far_fewer_rows_qualify_than_estimated(db):
 
 
 def test_exact_plan_gives_way_when_far_more_rows_qualify_than_estimated(db):
-    db.execute("UPDATE t SET note = 'new' WHERE id % 4 = 0")
-    query = f"SELECT id FROM t WHERE note = 'new' {NEAREST} LIMIT 3"
+    query = f"SELECT id FROM t WHERE id % 4 = 0 {NEAREST} LIMIT 3"
     assert explain(db, query)[0]["Standby"] == "index search"
     assert only_searched(explain(db, query, analyze=True))
     assert ids(db, query) == [4, 8, 12]
@@ -75,6 +74,40 @@ def test_each_outer_row_takes_its_own_course(db, under):
     query = f"""SELECT step, id FROM unnest(ARRAY[1, 9000, 2, 30000, 7000, 3]) step, LATERAL
         (SELECT id FROM t WHERE id % step < 1 {NEAREST} LIMIT 3) near"""
     assert rows(db, query, under=under) == exact_rows(db, query)
+
+
+def test_ordered_subquery_has_a_standby(db):
+    query = (
+        f"SELECT id FROM (SELECT * FROM t {NEAREST}) s WHERE id + 0 > {ROWS - 3} LIMIT 9 OFFSET 1"
+    )
+    assert counter(explain(db, query, analyze=True), "Nodes Expanded") < ROWS / 10
+    assert ids(db, query) == [ROWS - 1, ROWS]
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        "SELECT id FROM {} ORDER BY id DESC LIMIT 2",
+        "SELECT id FROM {} ORDER BY d DESC LIMIT 2",
+        "SELECT id FROM {} ORDER BY d LIMIT NULL OFFSET 19990",
+        "SELECT id FROM {} WHERE id + random() > 50 LIMIT 2",
+        "SELECT count(*) FROM {} LIMIT 2",
+        "SELECT count(*) OVER () FROM {} LIMIT 2",
+        "SELECT DISTINCT id / 10000 FROM {} ORDER BY 1 LIMIT 3",
+        "SELECT generate_series(50, id) FROM {} LIMIT 2",
+        "SELECT (SELECT count(*) FROM {}) FROM (SELECT 1 OFFSET 0) one LIMIT 2",
+    ],
+)
+def test_outer_limit_does_not_cut_a_subquery_that_it_needs_whole(db, outer):
+    query = outer.format("(SELECT id, v <-> '[0,0]' AS d FROM t ORDER BY d OFFSET 0) s")
+    plain = outer.format(f"(SELECT id, id AS d FROM generate_series(1, {ROWS}) id) s")
+    assert rows(db, query, under=FORCED) == rows(db, plain)
+
+
+def test_a_distance_is_the_last_filter_checked(db):
+    query = f"SELECT id FROM t WHERE v <-> '[0,0]' < 900 AND id % 7 + 1 = 2 {NEAREST} LIMIT 3"
+    condition = explain(db, query, under=FORCED)[-1]["Filter"]
+    assert condition.index("% 7") < condition.index("<->")
 
 
 def test_parallel_standby(db):

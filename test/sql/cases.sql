@@ -26,6 +26,7 @@ LANGUAGE sql AS 'VALUES (answer(query)), (forced_answer(query))';
 CREATE TABLE t (id int PRIMARY KEY, g int, note text, v vector(3)) WITH (autovacuum_enabled = off);
 INSERT INTO t SELECT i, i % 100, '', ARRAY[i, 0, 0] FROM generate_series(1, 50000) i;
 CREATE INDEX t_v ON t USING hnsw (v vector_l2_ops);
+SET default_statistics_target = 200; -- samples every row, so the plans do not vary
 ANALYZE t;
 
 -- A filter does not shorten the result.

@@ -19,13 +19,14 @@ END $$;
 
 CREATE TABLE t (id int PRIMARY KEY, g int, v vector(3), w vector(3));
 INSERT INTO t SELECT i, i % 10, ARRAY[i, 1, 0], ARRAY[1, i, 0] FROM generate_series(1, 10000) i;
-CREATE INDEX t_l2 ON t USING hnsw (v vector_l2_ops);
-CREATE INDEX t_cosine ON t USING hnsw (v vector_cosine_ops);
-CREATE INDEX t_ip ON t USING hnsw (v vector_ip_ops);
-CREATE INDEX t_half ON t USING hnsw ((w::halfvec(3)) halfvec_l2_ops);
+CREATE INDEX t_l2 ON t USING hnsw (v vector_l2_ops) WITH (m = 4, ef_construction = 8);
+CREATE INDEX t_cosine ON t USING hnsw (v vector_cosine_ops) WITH (m = 4, ef_construction = 8);
+CREATE INDEX t_ip ON t USING hnsw (v vector_ip_ops) WITH (m = 4, ef_construction = 8);
+CREATE INDEX t_half ON t USING hnsw ((w::halfvec(3)) halfvec_l2_ops)
+    WITH (m = 4, ef_construction = 8);
 ANALYZE t;
 
-EXPLAIN (COSTS OFF) SELECT id FROM t WHERE g = 7 ORDER BY v <-> '[0,0,0]' LIMIT 4;
+EXPLAIN (COSTS OFF) SELECT id FROM t WHERE g > 6 ORDER BY v <-> '[0,0,0]' LIMIT 4;
 
 -- A distance that nothing reads is not computed.
 EXPLAIN (COSTS OFF, VERBOSE) SELECT id FROM t ORDER BY v <-> '[0,0,0]' LIMIT 4;
@@ -48,7 +49,9 @@ FROM unnest(ARRAY[
 -- Windows and subqueries.
 SELECT plan($$SELECT id, rank() OVER (ORDER BY v <-> '[0,0,0]') r FROM t ORDER BY r LIMIT 3$$);
 SELECT plan($$SELECT id, rank() OVER (ORDER BY v <-> '[0,0,0]') r FROM t ORDER BY r DESC LIMIT 3$$);
-SELECT plan($$SELECT id FROM (SELECT * FROM t ORDER BY v <-> '[0,0,0]') s WHERE g = 1 LIMIT 3$$);
+SELECT plan($$SELECT id FROM (SELECT * FROM t ORDER BY v <-> '[0,0,0]') s WHERE g > 1 LIMIT 3$$);
+SELECT plan($$SELECT id FROM (SELECT * FROM t ORDER BY v <-> '[0,0,0]' OFFSET 0) s
+    WHERE g > 1 LIMIT 3$$);
 
 -- An exact plan wins with no LIMIT, with a LIMIT of most rows, or when few rows qualify.
 SELECT plan($$SELECT id FROM t ORDER BY v <-> '[0,0,0]'$$);
@@ -77,7 +80,7 @@ FROM unnest(ARRAY[
     $$tenant = 1 AND live AND kind = '2'$$,
     $$tenant IN (1, 2) AND NOT live AND kind IN ('1', '2')$$,
     $$tenant IS NULL AND live IS TRUE AND kind = current_setting('extra_float_digits')$$,
-    $$tenant = 1::bigint AND live$$]) keys;
+    $$tenant = 1::bigint AND live AND kind = '1'$$]) keys;
 EXPLAIN (COSTS OFF)
 SELECT 1 FROM k WHERE tenant = 1 AND live AND kind IN ('1', '2') ORDER BY v <-> '[0,0,0]' LIMIT 3;
 SELECT plan($$SELECT 1 FROM generate_series(1, 3) i, LATERAL
