@@ -76,8 +76,11 @@ rotate_rounds(float *coordinates, int width, uint64_t seed)
     {
         flip_signs(coordinates, width, &seed);
         hadamard(coordinates + (round % 2 == 0 ? 0 : width - span), span);
-        butterflies((RegFloat *) coordinates, (RegFloat *) (coordinates + half),
-                    half / REGISTER_FLOATS, 0x1.6A09E6p-1F);
+
+        /* Mixing after every round would undo the last stride of a span that fills the width. */
+        if (round % 2 == 1)
+            butterflies((RegFloat *) coordinates, (RegFloat *) (coordinates + half),
+                        half / REGISTER_FLOATS, 0x1.6A09E6p-1F);
     }
 }
 

@@ -100,7 +100,7 @@ check_layout(Metric metric, int dimensions, bool backwards)
 static void
 check_all(void)
 {
-    static const int sizes[] = {100, 129, 384, MOST};
+    static const int sizes[] = {16, 60, 100, 129, 384, MOST};
 
     for (Metric metric = METRIC_L2; metric < METRIC_L1; metric++)
         for (int i = 0; i < COUNT(sizes); i++)

@@ -11,10 +11,10 @@ static const struct
     int width;
     uint64_t digest;
 } golden[] = {
-    {64, UINT64_C(0x82B960355BBCF41E)},    {192, UINT64_C(0xA8DA62A128294016)},
-    {384, UINT64_C(0xD00D542F4FE55F63)},   {768, UINT64_C(0x58A09BBD529E4727)},
-    {1024, UINT64_C(0x8D90A054D0C973EB)},  {1984, UINT64_C(0x087D293C1F86BE1B)},
-    {16000, UINT64_C(0x6F6E9F02706D0FDA)},
+    {64, UINT64_C(0x146708DF8762CFB3)},    {192, UINT64_C(0xF50AF16F7509A97E)},
+    {384, UINT64_C(0xEBC780393D02D0AF)},   {768, UINT64_C(0x98481BC7FB0085DD)},
+    {1024, UINT64_C(0xF4F2D9EBE8F4B2E4)},  {1984, UINT64_C(0x48468250BE9FEA3A)},
+    {16000, UINT64_C(0xCF094B4C7C8DC9B3)},
 };
 
 static float a[MOST_DIMENSIONS];
@@ -51,7 +51,8 @@ rotate_exactly(double *vector, int width)
         }
         for (int stride = 1; stride < span; stride *= 2)
             mix_pairs(vector + round % 2 * (width - span), span, stride);
-        mix_pairs(vector, width, width / 2);
+        if (round % 2 == 1)
+            mix_pairs(vector, width, width / 2);
     }
 }
 
@@ -100,7 +101,7 @@ rotate_axis(float *vector, int width, int axis)
     rotate(vector, width, SEED);
 }
 
-/* An axis outside the first span keeps a quarter of its length in two coordinates, at worst. */
+/* Sketches and 8-bit codes count on no coordinate, and neither half, standing out. */
 static void
 check_axes(int width)
 {
@@ -110,8 +111,9 @@ check_axes(int width)
         rotate_axis(a, width, axis);
         REQUIRE(fabs(product(a, a, width) - 1) <= 2 * ROTATION_ERROR, "%d of %d", axis, width);
         REQUIRE(fabs(product(a, b, width)) <= 2 * ROTATION_ERROR, "%d of %d", axis, width);
+        REQUIRE(fabs(product(a, a, width / 2) - 0.5) < 0.35, "%d of %d", axis, width);
         for (int i = 0; i < width; i++)
-            REQUIRE(fabsf(a[i]) < 0.25 + 5 / sqrt(width), "%d of %d", axis, width);
+            REQUIRE(fabsf(a[i]) * sqrt(width) < 6, "%d of %d", axis, width);
     }
 }
 
