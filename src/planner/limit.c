@@ -1,7 +1,6 @@
 /* Chooses, at a LIMIT, between a search and an exact plan. */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
@@ -16,8 +15,12 @@
 /* What a client is taken to fetch from a cursor before it may stop. */
 #define FIRST_FETCH_ROWS 100
 
-/* A search that proves the slower gives way soon, so it gets the benefit of the doubt. */
-#define EXACT_MARGIN 0.8
+/*
+ * The share of a search's work that an exact plan must stay under.  A filtered search that proves
+ * the slower gives way soon, and one without a filter does not depend on the estimates at all.
+ */
+#define FILTERED_MARGIN 0.8
+#define UNFILTERED_MARGIN 0.5
 
 typedef struct Choice
 {
@@ -154,21 +157,15 @@ exact_always_wins(const Choice *choice)
     return work_of_exact(&exact) < work_of_search(&search, choice->rows_wanted, exact.rows);
 }
 
+/*
+ * With a filter of unknown strength, a search is the better bet unless the scan is very short:
+ * it gives way after a fraction of the scan's work.
+ */
 static bool
-has_parameter(Node *node, void *context)
+search_is_worth_a_try(const Odds *odds, double rows_wanted)
 {
-    if (node && IsA(node, RestrictInfo))
-        node = (Node *) ((RestrictInfo *) node)->clause;
-    return node && (IsA(node, Param) || expression_tree_walker(node, has_parameter, context));
-}
-
-/* The estimate for a filter on a parameter is only an average over its values. */
-static bool
-filter_is_guessed(const Choice *choice)
-{
-    const SpineScan *scan = linitial(choice->scans);
-
-    return has_parameter((Node *) scan->path->indexinfo->indrestrictinfo, NULL);
+    return odds->guessed && odds->exact.input_pages > 0 &&
+           work_of_exact(&odds->exact) > 3 * work_of_quickest_search(&odds->search, rows_wanted);
 }
 
 /* Picks the standby's input, and estimates the exact plan by it. */
@@ -209,15 +206,17 @@ choose(Choice *choice, const RelOptInfo *input)
         odds->exact = estimate_exact(choice->root, plain, choice->scans, &odds->search);
 
     double exact_work = work_of_exact(&odds->exact);
-    bool exact_wins = enable_seqscan && exact_work < choice->search_work * EXACT_MARGIN;
+    double margin = odds->search.filtered ? FILTERED_MARGIN : UNFILTERED_MARGIN;
+    bool exact_wins = enable_seqscan && exact_work < choice->search_work * margin;
 
     if (plain && (path_is_disabled(choice->search) ||
                   (exact_wins && (!standby_rows || exact_always_wins(choice)))))
         return limited(choice, plain);
 
     odds->has_standby = standby_rows && (odds->search.filtered || exact_wins);
-    odds->exact_first = odds->has_standby && exact_wins;
-    odds->guessed = odds->exact_first && filter_is_guessed(choice);
+    odds->guessed = exact_wins && filter_is_guessed(choice->scans);
+    odds->exact_first =
+        odds->has_standby && exact_wins && !search_is_worth_a_try(odds, choice->rows_wanted);
     return guarded(choice, standby_rows, exact_wins ? exact_work : choice->search_work);
 }
 
@@ -247,7 +246,7 @@ limit_choose_plan(PlannerInfo *root, RelOptInfo *input, RelOptInfo *final,
     if (choice.count == 0 && hnsw_iterative_scan == ITERATIVE_SCAN_RELAXED && !root->parent_root &&
         root->tuple_fraction > 0)
         prefer_streaming(root, final);
-    if (choice.count == 0 || root->parse->commandType != CMD_SELECT)
+    if (choice.count == 0 || !enable_indexscan || root->parse->commandType != CMD_SELECT)
         return;
     choice.rows_wanted = rows_wanted(&choice);
     find_best_search(&choice, input->pathlist);

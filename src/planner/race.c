@@ -63,7 +63,7 @@ race_open(const Odds *odds, double rows_wanted, const ReadAhead *ahead)
         return VERDICT_READ_AHEAD;
 
     Outlook outlook = outlook_of(&odds->exact, ahead);
-    double quickest = work_of_search(&odds->search, rows_wanted, odds->search.scans.members);
+    double quickest = work_of_quickest_search(&odds->search, rows_wanted);
 
     if (outlook.measured)
         return work_of_search(&odds->search, rows_wanted, outlook.qualifying) <

@@ -18,7 +18,7 @@ typedef struct Odds
     ExactEstimate exact;
     bool has_standby; /* an exact plan; without one, the search's own plan is run with a sweep */
     bool exact_first; /* the planner expects the standby to win */
-    bool guessed;     /* but it did not know the values in the filter */
+    bool guessed;     /* its estimate for the filter is only a guess */
 } Odds;
 
 typedef struct Progress

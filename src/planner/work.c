@@ -2,8 +2,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/selfuncs.h"
 
 #include "planner/distance.h"
 #include "planner/spine.h"
@@ -239,6 +241,12 @@ work_of_search(const SearchEstimate *search, double wanted, double qualifying)
     return search_work(&search->scans, rows) + rows * search->row_work;
 }
 
+double
+work_of_quickest_search(const SearchEstimate *search, double wanted)
+{
+    return work_of_search(search, wanted, search->scans.members);
+}
+
 /* Any one key may hold most of the rows, whatever its estimate. */
 double
 work_of_sweep(const SearchEstimate *search)
@@ -250,4 +258,27 @@ double
 work_of_exact(const ExactEstimate *exact)
 {
     return exact->input_work + exact->rows * exact->row_work;
+}
+
+static bool
+has_parameter(Node *node, void *context)
+{
+    return node && (IsA(node, Param) || expression_tree_walker(node, has_parameter, context));
+}
+
+bool
+filter_is_guessed(List *scans)
+{
+    ListCell *cell;
+
+    foreach (cell, ((SpineScan *) linitial(scans))->path->indexinfo->indrestrictinfo)
+    {
+        const RestrictInfo *restriction = lfirst(cell);
+
+        if (restriction->norm_selec == DEFAULT_EQ_SEL ||
+            restriction->norm_selec == DEFAULT_MATCHING_SEL ||
+            has_parameter((Node *) restriction->clause, NULL))
+            return true;
+    }
+    return false;
 }

@@ -36,9 +36,15 @@ extern ExactEstimate estimate_exact(PlannerInfo *root, Path *input, List *scans,
 /* The work of finding the rows wanted, if so many qualify and they are spread evenly. */
 extern double work_of_search(const SearchEstimate *search, double wanted, double qualifying);
 
+/* The same if every row qualifies. */
+extern double work_of_quickest_search(const SearchEstimate *search, double wanted);
+
 /* The work of running the search's plan with exact scans. */
 extern double work_of_sweep(const SearchEstimate *search);
 
 extern double work_of_exact(const ExactEstimate *exact);
+
+/* Whether the estimate for the first scan's filter is a default, or an average over a parameter. */
+extern bool filter_is_guessed(List *scans);
 
 #endif

@@ -63,10 +63,12 @@ def test_search_gives_way_when_far_fewer_rows_qualify_than_estimated(db):
 
 
 def test_exact_plan_gives_way_when_far_more_rows_qualify_than_estimated(db):
-    query = f"SELECT id FROM t WHERE id % 4 = 0 {NEAREST} LIMIT 3"
+    # Each of these is taken to pass a third of the rows that the others do.
+    condition = " AND ".join(f"g + {n} > {n + 9}" for n in range(6))
+    query = f"SELECT id FROM t WHERE {condition} {NEAREST} LIMIT 3"
     assert explain(db, query)[0]["Standby"] == "index search"
     assert only_searched(explain(db, query, analyze=True))
-    assert ids(db, query) == [4, 8, 12]
+    assert ids(db, query) == [10, 11, 12]
 
 
 @pytest.mark.parametrize("under", [{}, FORCED], ids=["chosen", "forced"])
@@ -108,6 +110,12 @@ def test_a_distance_is_the_last_filter_checked(db):
     query = f"SELECT id FROM t WHERE v <-> '[0,0]' < 900 AND id % 7 + 1 = 2 {NEAREST} LIMIT 3"
     condition = explain(db, query, under=FORCED)[-1]["Filter"]
     assert condition.index("% 7") < condition.index("<->")
+
+
+def test_a_filter_without_statistics_begins_with_the_index(db):
+    query = f"SELECT id FROM t WHERE id % 4 = 0 {NEAREST} LIMIT 10"
+    assert explain(db, query)[0]["Standby"] == "exact plan"
+    assert only_searched(explain(db, query, analyze=True))
 
 
 def test_parallel_standby(db):
