@@ -7,6 +7,7 @@
 #include "utils/tuplestore.h"
 
 #include "planner/candidates.h"
+#include "planner/cutoff.h"
 #include "planner/wrapper.h"
 
 #define NODE_NAME "HnswCandidates"
@@ -18,7 +19,8 @@ struct Candidates
     Tuplestorestate *store;
     TupleTableSlot *slot;
     ReadAhead ahead;
-    int64 rows_taken; /* from the store */
+    Cutoff cutoff;
+    int64 rows_stored; /* and not yet returned */
 };
 
 static void
@@ -36,9 +38,9 @@ candidates_next(CustomScanState *node)
 {
     Candidates *self = (Candidates *) node;
 
-    if (self->rows_taken == self->ahead.rows)
+    if (self->rows_stored == 0)
         return self->ahead.complete ? NULL : ExecProcNode(self->input);
-    self->rows_taken++;
+    self->rows_stored--;
     tuplestore_gettupleslot(self->store, true, false, self->slot);
     return self->slot;
 }
@@ -51,7 +53,7 @@ candidates_rescan(CustomScanState *node)
     ExecClearTuple(self->slot);
     tuplestore_clear(self->store);
     self->ahead = (ReadAhead){0};
-    self->rows_taken = 0;
+    self->rows_stored = 0;
     wrapper_pass_changes(node);
     if (!self->input->chgParam)
         ExecReScan(self->input);
@@ -109,14 +111,25 @@ candidates_path(RelOptInfo *rel, Path *input)
 Candidates *
 candidates_restart(PlanState *plan)
 {
+    const PlanState *parent;
+
     ExecReScan(plan);
-    while (!IsA(plan, CustomScanState))
+    do
     {
+        parent = plan;
         plan = outerPlanState(plan);
         if (plan->chgParam)
             ExecReScan(plan);
-    }
-    return (Candidates *) plan;
+    } while (!IsA(plan, CustomScanState));
+
+    Candidates *self = (Candidates *) plan;
+
+    /* A Sort that never ran does not rescan its input. */
+    if (self->ahead.rows > 0)
+        ExecReScan(plan);
+    if (IsA(parent, SortState))
+        cutoff_restart(&self->cutoff, (const SortState *) parent);
+    return self;
 }
 
 static int64
@@ -136,8 +149,11 @@ candidates_advance(Candidates *self)
     self->ahead.complete = TupIsNull(row);
     if (self->ahead.complete)
         return;
-    tuplestore_puttupleslot(self->store, row);
     self->ahead.rows++;
+    if (!cutoff_admits(&self->cutoff, row))
+        return;
+    tuplestore_puttupleslot(self->store, row);
+    self->rows_stored++;
 }
 
 const ReadAhead *

@@ -1,6 +1,6 @@
 /*
- * HnswCandidates sits in an exact plan, above the filters and joins and below the distance.  It can
- * be read ahead, which tells how many rows qualify before any of their vectors is detoasted.
+ * HnswCandidates sits in an exact plan, between its filters and joins and its Sort.  It can be read
+ * ahead, which tells how many rows qualify before any of their vectors is detoasted.
  */
 #ifndef HNSW_PLANNER_CANDIDATES_H
 #define HNSW_PLANNER_CANDIDATES_H

@@ -78,6 +78,14 @@ def test_each_outer_row_takes_its_own_course(db, under):
     assert rows(db, query, under=under) == exact_rows(db, query)
 
 
+@pytest.mark.parametrize("order", ["v <-> '[30.5,0]', id DESC", "-(v <-> '[30,0]') DESC, id"])
+def test_exact_plan_keeps_ties_at_each_limit(db, order):
+    query = f"""SELECT n, id FROM unnest(ARRAY[1, 6, 0, 3, 70]) n, LATERAL
+        (SELECT id FROM t WHERE id < 60 ORDER BY {order} LIMIT n) near"""
+    assert counter(explain(db, query, analyze=True), "Exact Scans") == 5
+    assert rows(db, query) == exact_rows(db, query)
+
+
 def test_ordered_subquery_has_a_standby(db):
     query = (
         f"SELECT id FROM (SELECT * FROM t {NEAREST}) s WHERE id + 0 > {ROWS - 3} LIMIT 9 OFFSET 1"
