@@ -4,6 +4,7 @@
 #include "optimizer/pathnode.h"
 #include "utils/memutils.h"
 
+#include "planner/nulls_first.h"
 #include "planner/sources.h"
 
 /* The paths live in a second final relation, which differs from the real one by naming tables. */
@@ -26,7 +27,7 @@ sources_want(PlannerInfo *root)
 
 /* 0 for a kind of path that is not worth keeping. */
 static size_t
-path_size(const Path *path)
+path_size(Path *path)
 {
     switch (nodeTag(path))
     {
@@ -46,6 +47,8 @@ path_size(const Path *path)
             return sizeof(MergePath);
         case T_HashPath:
             return sizeof(HashPath);
+        case T_CustomPath:
+            return nulls_first_input(path) ? sizeof(CustomPath) : 0;
         default:
             return 0;
     }
@@ -65,7 +68,7 @@ sources_offer(PlannerInfo *root, const RelOptInfo *rel)
     keeper->pathlist = NIL;
     foreach (cell, rel->pathlist)
     {
-        const Path *path = lfirst(cell);
+        Path *path = lfirst(cell);
         size_t size = path_size(path);
 
         /* A rival that is added later can free the original, though not its inputs. */
