@@ -257,9 +257,9 @@ class Items:
         assert not self.pages().of_kind(pages.NODE, pages.TIDS, pages.MEMBERS)
 
     def recall(self, condition="true"):
-        """Of the ten nearest, by the graph alone, over 30 queries."""
+        """Of the ten nearest, by a search of the index."""
         found = wanted = 0
-        for n in random.Random(0).sample(ORDINARY, 30):
+        for n in random.Random(0).sample(ORDINARY, 100):
             query = f"{self.query(n, condition)} LIMIT 10"
             with self.conn.transaction():
                 expected = self.heap_rows(query)

@@ -39,16 +39,19 @@ def delete_starting_nodes(items):
 
 
 def test_graph_outlives_its_entry_points_clusters_and_rows(built, long):
-    def vacuum_and_search():
+    def vacuum_and_search(least_recall=0.97):
         built.verify_after_vacuum()
         assert built.value("SELECT unreachable_nodes FROM hnsw_stats(%s)", built.index) == 0
-        assert built.recall(ONE_TENANT) >= 0.97
+        assert built.recall(ONE_TENANT) >= least_recall
 
     for _ in range(10 if long else 1):
         delete_starting_nodes(built)
         vacuum_and_search()
     built.run("DELETE FROM {table} WHERE n IN (SELECT n FROM pool WHERE cluster < 5)")
-    vacuum_and_search()
+    # Queries from the lost clusters are far from every row, which is hard for any graph.
+    fresh = built.sibling("fresh").create(DEFAULT)
+    fresh.run("INSERT INTO {table} TABLE items")
+    vacuum_and_search(fresh.recall(ONE_TENANT) - 0.03)
     built.run("DELETE FROM {table} WHERE mod(id, 100) <> 0")
     vacuum_and_search()
     built.verify_no_leak()
