@@ -24,8 +24,8 @@ extern Path *candidates_path(RelOptInfo *rel, Path *input);
 extern Candidates *candidates_restart(PlanState *plan);
 
 /* Reads one more row ahead, if there is one. */
-extern void candidates_advance(Candidates *candidates);
+extern void candidates_advance(Candidates *self);
 
-extern const ReadAhead *candidates_read_ahead(const Candidates *candidates);
+extern const ReadAhead *candidates_read_ahead(const Candidates *self);
 
 #endif

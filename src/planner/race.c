@@ -116,7 +116,12 @@ search_remaining(const Odds *odds, const Progress *progress, double rate)
 
     /* The graphs may be far larger than was estimated. */
     scans.members = Max(odds->search.indexed_rows, examined + more);
-    return search_work(&scans, examined + more) - search_work(&scans, examined) +
+
+    /* Some queries need far more nodes for each row than is usual. */
+    double usual = search_work(&scans, Max(examined, progress->rows_wanted));
+    double difficulty = Max(counts->nodes_expanded * scans.node_work / usual, 1);
+
+    return (search_work(&scans, examined + more) - search_work(&scans, examined)) * difficulty +
            more * odds->search.row_work;
 }
 

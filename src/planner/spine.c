@@ -12,14 +12,14 @@
 typedef struct UnaryPath
 {
     NodeTag tag;
+    bool streams;
     size_t size;
     size_t input_offset;
-    bool streams;
 } UnaryPath;
 
 #define UNARY(type, streams)                                                                       \
     {                                                                                              \
-        T_##type, sizeof(type), offsetof(type, subpath), streams                                   \
+        T_##type, streams, sizeof(type), offsetof(type, subpath)                                   \
     }
 
 static const UnaryPath unary_paths[] = {
@@ -29,7 +29,7 @@ static const UnaryPath unary_paths[] = {
     UNARY(LockRowsPath, true),
     UNARY(UpperUniquePath, true),
     UNARY(WindowAggPath, true),
-    {T_IncrementalSortPath, sizeof(IncrementalSortPath), offsetof(SortPath, subpath), true},
+    {T_IncrementalSortPath, true, sizeof(IncrementalSortPath), offsetof(SortPath, subpath)},
     UNARY(SortPath, false),
     UNARY(GatherPath, false),
     UNARY(GatherMergePath, false),

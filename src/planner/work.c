@@ -185,7 +185,7 @@ SearchEstimate
 estimate_search(PlannerInfo *root, Path *path, List *scans)
 {
     SearchEstimate search = {.rows = path->rows};
-    const IndexPath *largest = NULL;
+    const IndexOptInfo *largest = ((SpineScan *) linitial(scans))->path->indexinfo;
     ListCell *cell;
 
     foreach (cell, scans)
@@ -194,9 +194,9 @@ estimate_search(PlannerInfo *root, Path *path, List *scans)
         const IndexOptInfo *index = scan->path->indexinfo;
         ScanModel model = scan_model(scan->root, scan->path);
 
-        if (!largest || index->tuples > largest->indexinfo->tuples)
+        if (index->tuples >= largest->tuples)
         {
-            largest = scan->path;
+            largest = index;
             search.scans.node_work = model.node_work;
             search.scans.distance_work = model.distance_work;
             search.scans.toasted = model.toasted;
@@ -210,8 +210,7 @@ estimate_search(PlannerInfo *root, Path *path, List *scans)
 
     Estimator estimator = estimator_for(root, scans, &search);
 
-    Assert(largest);
-    search.row_work = FETCH_WORK + filter_work(&estimator, largest->indexinfo->indrestrictinfo);
+    search.row_work = FETCH_WORK + filter_work(&estimator, largest->indrestrictinfo);
     add_spine_work(&estimator, path, &search);
     return search;
 }

@@ -272,6 +272,51 @@ def test_row_level_security_on_one_prepared_statement(db):
         assert ids(db, "EXECUTE near", {"app.tenant": tenant}) == expected
 
 
+def test_key_from_a_policy_reaches_the_index(conn):
+    conn.execute(
+        """CREATE TABLE k (id int, tenant uuid, v vector(2));
+        INSERT INTO k SELECT i, md5((i % 3)::text)::uuid, ARRAY[i / 3, 1]
+        FROM generate_series(0, 2999) i;
+        CREATE INDEX ON k USING hnsw (tenant, v vector_l2_ops);
+        ANALYZE k;
+        ALTER TABLE k ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY own ON k USING (tenant = md5(current_setting('app.tenant'))::uuid)"""
+    )
+    with conn.transaction(force_rollback=True):
+        conn.execute("CREATE ROLE keyholder; GRANT SELECT ON k TO keyholder; SET ROLE keyholder")
+        conn.execute("SET app.tenant = 0")
+        conn.execute("PREPARE near AS SELECT id FROM k ORDER BY -(v <-> '[0,1]') DESC, id LIMIT 2")
+        for tenant, expected in ((0, [0, 3]), (2, [2, 5]), (7, [])):
+            conn.execute(f"SET app.tenant = {tenant}")
+            assert ids(conn, "EXECUTE near") == expected
+            assert "tenant" in explain(conn, "EXECUTE near", under=FORCED)[-1]["Index Cond"]
+
+
+@pytest.mark.parametrize(
+    ("method", "value", "opclass", "function"),
+    [
+        ("ivfflat", "{}", "vector_l2_ops", "l2_distance"),
+        ("hnsw", "{}::halfvec(16)", "halfvec_cosine_ops", "cosine_distance"),
+        ("hnsw", "{}::sparsevec(16)", "sparsevec_l1_ops", "l1_distance"),
+        ("hnsw", "binary_quantize({})::bit(16)", "bit_hamming_ops", "hamming_distance"),
+        ("hnsw", "binary_quantize({})::bit(16)", "bit_jaccard_ops", "jaccard_distance"),
+    ],
+)
+def test_every_type_is_searched_alike(conn, method, value, opclass, function):
+    conn.execute(
+        f"""CREATE TABLE e AS SELECT i AS id,
+            ARRAY(SELECT sin(i * j * j) FROM generate_series(1, 16) j)::vector(16) AS v
+        FROM generate_series(1, 1500) i;
+        CREATE INDEX ON e USING {method} (({value.format("v")}) {opclass});
+        ANALYZE e"""
+    )
+    target = value.format("(SELECT v FROM e WHERE id = 10)")
+    distance = f"{function}({target}, {value.format('v')})"
+    query = f"SELECT {distance} FROM e WHERE id % 2 = 0 ORDER BY 1 - {distance} DESC LIMIT 3"
+    assert only_searched(explain(conn, query, under=FORCED, analyze=True))
+    assert rows(conn, query, under=FORCED) == exact_rows(conn, query)
+
+
 def test_partitions_pruned_at_run_time(db):
     db.execute(
         """CREATE TABLE p (LIKE t) PARTITION BY RANGE (g);
