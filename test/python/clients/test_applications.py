@@ -60,8 +60,6 @@ def test_spring_ai(app, db):
     odd_only = "AND metadata::jsonb @@ '$.parity == 1'::jsonpath"
     for _ in each_plan_mode(db):
         for condition, where in (("", IDS >= 0), (odd_only, ODD)):
-            # The planner expects so few rows to pass both that it would scan this small table.
-            db.execute(f"SET enable_seqscan = {not condition}")
             tight = float(np.sort(distances("cosine", QUERY)[where])[2:4].mean())
             for threshold, count in ((1.0, K), (tight, 3)):
                 found = ids(db.execute(search.format(condition), (QUERY, QUERY, threshold, K)))
