@@ -19,6 +19,9 @@ CLUSTERS = 20
 
 TENANTS = range(1, 5)
 
+# An endless loop or a deadlock in the server must fail its test, not hang the run.
+PATIENCE = "60s"
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -88,7 +91,9 @@ class Items:
     @property
     def conn(self):
         if self._connection[0] is None:
-            self._connection[0] = self.server.connect(self.dbname, prepare_threshold=None)
+            self._connection[0] = self.server.connect(
+                self.dbname, prepare_threshold=None, options=f"-c statement_timeout={PATIENCE}"
+            )
         return self._connection[0]
 
     def disconnect(self):
