@@ -126,6 +126,25 @@ def test_rival(items, scenario, stops):
             items.verify_no_leak()
 
 
+@pytest.mark.parametrize("shape", EXACT_SHAPES, ids=str)
+@pytest.mark.parametrize("value", [NULL, POPULAR[0]])
+@pytest.mark.parametrize("arrivals", [1, 2 * pages.CELL_ITEMS])
+def test_rows_arrive_while_their_chain_is_freed(items, value, arrivals):
+    with items.session() as stopped:
+        for record in count(1):
+            items.run("TRUNCATE {table}")
+            items.insert([value] * 4 * pages.CELL_ITEMS)
+            items.run("DELETE FROM {table}")
+            gate = Gate(items)
+            was_held = gate.hold(stopped, record, VACUUM)
+            items.insert([value] * arrivals)
+            gate.open()
+            items.verify_no_leak()
+            if not was_held:
+                break
+    assert record > 8
+
+
 def test_vacuum_that_is_cancelled_again_and_again(items, rng):
     items.insert_random(rng, 300)
     items.run("DELETE FROM {table} WHERE id % 4 <> 0")
