@@ -78,6 +78,3 @@ uninstall-vector:
 endif
 
 -include $(ROOT)/tools/targets.mk
-
-.PHONY: fuzz
-fuzz: ; @cd $(ROOT) && PYTHONPATH=. $(TOOLS_PYTHON) test/fuzz/run.py $(FUZZ_SECONDS)

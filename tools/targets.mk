@@ -4,7 +4,7 @@
 TOOLS_PYTHON ?= python3
 tools = cd $(ROOT) && $(TOOLS_PYTHON) -m tools $(if $(PG),--pg $(PG))
 
-.PHONY: test stress sanitize lint format demo bench dist deb check-packages
+.PHONY: test stress sanitize fuzz lint format demo bench dist deb check-packages
 
 test lint format demo dist deb check-packages:
 	@$(tools) $@
@@ -19,3 +19,6 @@ sanitize:
 
 bench:
 	@cd $(ROOT) && $(TOOLS_PYTHON) -m tools bench -- $(BENCH_ARGS)
+
+fuzz:
+	@cd $(ROOT) && PYTHONPATH=. $(TOOLS_PYTHON) test/fuzz/run.py $(FUZZ_SECONDS)

@@ -17,14 +17,14 @@
 #include "settings.h"
 
 /* Expanding a node.  Without sketches on its edges, that reads its neighbours. */
-#define NODE_WORK 1.2
-#define PLAIN_NODE_WORK 6
+#define NODE_WORK 0.8
+#define PLAIN_NODE_WORK 4
 
 /* A search expands about this many nodes for each that it keeps in view. */
 #define NODES_PER_WIDTH 2
 
 /* The share of its memory that a search uses up for each node, after which it sweeps. */
-#define BYTES_PER_NODE 750
+#define BYTES_PER_NODE 250
 
 /* Above the cost of a disabled plan, so that enable_seqscan = off does not bring it back. */
 #define PROHIBITIVE_COST 2e10

@@ -5,6 +5,8 @@
 /* No position is 255, so no candidate has this key. */
 #define TAKEN INT32_MAX
 
+#define SAMPLED_RUNS 64
+
 static size_t
 run_bytes(const Pool *pool)
 {
@@ -56,25 +58,27 @@ open_run(Pool *pool, Allocator *allocator, int count)
               make_head(SIMD_CURRENT(sketch_kernels)->smallest(keys, stride), pool->run_count++));
 }
 
-static int
-count_below(const Pool *pool, int64_t cutoff)
+/* Whether more than a third of a sample of the places hold keys below this one. */
+static bool
+keeps_too_many(const Pool *pool, int64_t cutoff)
 {
-    int count = 0;
+    int places = 0;
+    int below = 0;
 
-    for (int run = 0; run < pool->run_count; run++)
-        for (int i = 0; i < pool->stride; i++)
-            count += run_keys(pool, run)[i] < cutoff;
-    return count;
+    for (int run = 0; run < pool->run_count; run += pool->run_count / SAMPLED_RUNS + 1)
+        for (int i = 0; i < pool->stride; i++, places++)
+            below += run_keys(pool, run)[i] < cutoff;
+    return below > places / 3;
 }
 
-/* The highest key below which at most a third of the places lie, found a bit at a time. */
+/* The highest key that does not keep too many, found a bit at a time. */
 static int32_t
 choose_cutoff(const Pool *pool)
 {
     int64_t cutoff = INT32_MIN;
 
     for (int64_t step = INT64_C(1) << 31; step > POOL_POSITION_MASK; step /= 2)
-        if (count_below(pool, cutoff + step) <= pool->run_count * pool->stride / 3)
+        if (!keeps_too_many(pool, cutoff + step))
             cutoff += step;
     return (int32_t) cutoff;
 }
@@ -89,7 +93,9 @@ forget_farthest(Pool *pool, Allocator *allocator)
     int filled = 0;
 
     pool_clear(pool);
-    for (int run = 0; run < old_count; run++)
+
+    /* Should the sample mislead, the second condition still leaves room. */
+    for (int run = 0; run < old_count && pool->run_count < old_count * 3 / 4; run++)
     {
         const int32_t *from = run_keys(pool, run);
 
@@ -115,7 +121,7 @@ make_room(Pool *pool, Allocator *allocator)
 {
     int capacity = pool->run_capacity + pool->run_capacity / 2 + 1;
 
-    if (capacity * run_bytes(pool) > pool->memory_limit && pool->run_count > 1)
+    if (capacity * run_bytes(pool) > pool->memory_limit && pool->run_count > 8)
     {
         forget_farthest(pool, allocator);
         return;

@@ -14,11 +14,7 @@ widen(float *out, const Half *halves, int count)
     int i = 0;
 
     for (; i + REGISTER_FLOATS <= count; i += REGISTER_FLOATS)
-    {
-        RegFloat lanes = lanes_load_halves(halves + i, REGISTER_FLOATS);
-
-        memcpy(out + i, &lanes, sizeof(lanes));
-    }
+        *(RegFloat *) (out + i) = lanes_load_halves(halves + i, REGISTER_FLOATS);
     for (; i < count; i++)
         out[i] = half_to_float(halves[i]);
 }
@@ -29,11 +25,7 @@ narrow(Half *out, const float *floats, int count)
     int i = 0;
 
     for (; i + REGISTER_FLOATS <= count; i += REGISTER_FLOATS)
-    {
-        RegHalf lanes = lanes_to_halves(lanes_load(floats + i, REGISTER_FLOATS));
-
-        memcpy(out + i, &lanes, sizeof(lanes));
-    }
+        *(RegHalf *) (out + i) = lanes_to_halves(lanes_load(floats + i, REGISTER_FLOATS));
     for (; i < count; i++)
         out[i] = half_from_float(floats[i]);
 }

@@ -5,19 +5,15 @@
 #include "kernels/half.h"
 #include "kernels/registers.h"
 
-typedef Half RegHalf __attribute__((vector_size(REGISTER_FLOATS * sizeof(Half))));
+typedef Half RegHalf UNALIGNED_VECTOR(REGISTER_FLOATS * sizeof(Half));
 
 /* Lanes past the count are zero, and their memory is not touched. */
 KERNEL_INLINE RegFloat
 lanes_load(const UnalignedFloat *floats, int count)
 {
-    RegFloat lanes = {0};
-
+    /* With some compilers, memcpy goes through the stack in halves and stalls. */
     if (count >= REGISTER_FLOATS)
-    {
-        memcpy(&lanes, floats, sizeof(lanes));
-        return lanes;
-    }
+        return *(const RegFloat *) floats;
 #if defined(ISA_avx512)
     return _mm512_maskz_loadu_ps((1u << count) - 1, floats);
 #elif defined(ISA_avx2)
@@ -34,7 +30,7 @@ lanes_load_halves(const UnalignedHalf *halves, int count)
     RegHalf narrow = {0};
 
     if (count >= REGISTER_FLOATS)
-        memcpy(&narrow, halves, sizeof(narrow));
+        narrow = *(const RegHalf *) halves;
     else
 #if defined(ISA_avx512)
         narrow = (RegHalf) _mm256_maskz_loadu_epi16((1u << count) - 1, halves);

@@ -78,6 +78,10 @@ match_arithmetic(Oid called, List *arguments, Oid function, DistanceTerm *term)
 
     if (!constant_first && !finite_constant(lsecond(arguments), &constant))
         return false;
+
+    /* Adding zero is how people ask for an exact scan. */
+    if (constant == 0 && called == F_FLOAT8PL)
+        return false;
     if (!distance_term_match(list_nth(arguments, constant_first ? 1 : 0), function, term))
         return false;
     switch (called)

@@ -87,7 +87,8 @@ static Progress
 search_progress(const Guard *self)
 {
     const LimitState *limit = self->steering.limit;
-    Progress progress = {.rows_wanted = limit_rows_wanted(limit), .rows_found = limit->position};
+    Progress progress = {.rows_wanted = limit_rows_wanted(limit),
+                         .rows_found = steering_rows_found(&self->steering)};
 
     steering_add_counts(&self->steering, &progress.counts);
     return progress;

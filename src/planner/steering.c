@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "executor/executor.h"
+#include "executor/instrument.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
@@ -102,12 +103,36 @@ steering_register(void)
     scan_control_hook = find_control;
 }
 
+/* An Incremental Sort holds rows back from the Limit, so they are counted on their way in. */
+static const Instrumentation *
+count_sorted_rows(LimitState *limit)
+{
+    PlanState *node = outerPlanState(limit);
+
+    while (IsA(node, ResultState) && outerPlanState(node))
+        node = outerPlanState(node);
+    if (!IsA(node, IncrementalSortState))
+        return NULL;
+    node = outerPlanState(node);
+    if (!node->instrument)
+        node->instrument = InstrAlloc(1, INSTRUMENT_ROWS, false);
+    return node->instrument;
+}
+
+double
+steering_rows_found(const Steering *steering)
+{
+    return steering->sorted_rows ? steering->sorted_rows->tuplecount
+                                 : (double) steering->limit->position;
+}
+
 void
 steering_attach(Steering *steering, LimitState *limit)
 {
     ListCell *cell;
 
     steering->limit = limit;
+    steering->sorted_rows = count_sorted_rows(limit);
     steering->scans = spine_scan_states(limit, &steering->has_window);
     foreach (cell, steering->scans)
     {

@@ -14,6 +14,7 @@ typedef struct Steering
     void *owner;
 
     LimitState *limit;
+    const Instrumentation *sorted_rows; /* entering an Incremental Sort, if there is one */
     List *scans;
     bool has_window;    /* a window function's value can depend on rows past the LIMIT */
     bool has_threshold; /* in this pass, on every scan */
@@ -25,6 +26,9 @@ extern Steering *steering_in_effect;
 
 extern void steering_register(void);
 extern void steering_attach(Steering *steering, LimitState *limit);
+
+/* The rows that have passed every filter so far. */
+extern double steering_rows_found(const Steering *steering);
 
 /* Clears the counters and the outcome of the last pass. */
 extern void steering_reset(Steering *steering);

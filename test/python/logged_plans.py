@@ -3,7 +3,7 @@
 import json
 import re
 
-from plans import _nodes
+from plans import plan_nodes
 
 from tools import process
 
@@ -36,7 +36,7 @@ class PlanLog:
             log.seek(self._start)
             text = log.read().decode(errors="replace")
         entries = re.findall(r"plan:\n(\t\{\n.*?\n\t\})\n", text, re.S)
-        plans = (list(_nodes(json.loads(entry)["Plan"])) for entry in entries)
+        plans = (list(plan_nodes(json.loads(entry)["Plan"])) for entry in entries)
         return [nodes for nodes in plans if any(map(_orders_by_distance, nodes))]
 
     def take_search(self):

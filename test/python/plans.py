@@ -32,13 +32,13 @@ def exact_rows(conn, query, parameters=None):
 def explain(conn, query, parameters=None, under=None, analyze=False):
     """Every node of the plan, from the top down."""
     command = f"EXPLAIN (FORMAT JSON, VERBOSE, ANALYZE {analyze}) {query}"
-    return list(_nodes(rows(conn, command, parameters, under)[0][0][0]["Plan"]))
+    return list(plan_nodes(rows(conn, command, parameters, under)[0][0][0]["Plan"]))
 
 
-def _nodes(node):
+def plan_nodes(node):
     yield node
     for child in node.get("Plans", []):
-        yield from _nodes(child)
+        yield from plan_nodes(child)
 
 
 def searched_indexes(nodes):

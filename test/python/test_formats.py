@@ -104,7 +104,8 @@ def thawed(pg_version, variant):
         name = server.create_database()
         server.psql("".join(layout.history() for layout in LAYOUTS), name)
         files = {
-            layout: server.data / server.psql(f"SELECT pg_relation_filepath('{layout}_index')", name)
+            layout: server.data
+            / server.psql(f"SELECT pg_relation_filepath('{layout}_index')", name)
             for layout in LAYOUTS
         }
         has_checksums = server.psql("SHOW data_checksums") == "on"

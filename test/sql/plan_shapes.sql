@@ -42,7 +42,7 @@ FROM unnest(ARRAY[
 -- The index cannot serve these.
 SELECT key, plan(format('SELECT id FROM t ORDER BY %s LIMIT 3', replace(key, '?', '''[1,2,3]''')))
 FROM unnest(ARRAY[
-    'v <-> ? DESC', '1 - (v <=> ?)', 'inner_product(v, ?)', '0 * (v <-> ?)', '1 / (v <-> ?)',
+    'v <-> ? DESC', '1 - (v <=> ?)', 'inner_product(v, ?)', '0 * (v <-> ?)', '(v <-> ?) + 0', '1 / (v <-> ?)',
     'v <+> ?', 'w <-> ?', 'l2_distance(v, w)', 'g, v <-> ?',
     'l2_distance(v, ARRAY[random(), 0, 0]::vector)']) key;
 

@@ -75,6 +75,44 @@ check_pool(void)
     REQUIRE(taken.count == NODES, "%u", taken.count);
 }
 
+/* A pool at its memory limit keeps the nearest candidates, in order. */
+static void
+check_full_pool(void)
+{
+    enum
+    {
+        DEGREE = 32,
+        OFFERED = 64000,
+        KEPT = 500,
+        LIMIT = 32768
+    };
+    Allocator allocator = fresh_allocator();
+    Visits taken;
+    Pool pool;
+
+    pool_init(&pool, DEGREE, 1, &allocator);
+    pool.memory_limit = LIMIT;
+    for (int first = 0; first < OFFERED; first += DEGREE)
+    {
+        SlotId ids[DEGREE];
+        float distances[DEGREE];
+
+        for (int i = 0; i < DEGREE; i++)
+        {
+            ids[i] = 1 + (SlotId) (first + i) * 7919 % OFFERED;
+            distances[i] = (float) ids[i];
+        }
+        pool_add(&pool, &allocator, ids, distances, DEGREE);
+    }
+    REQUIRE(allocator.used < LIMIT + 4096, "%zu", allocator.used);
+    visits_init(&taken, &allocator, 0);
+    for (SlotId id = 1; id <= KEPT; id++)
+    {
+        REQUIRE(pool_best(&pool, &taken) == id, "%u is missing", id);
+        visits_add(&taken, &allocator, id, 0);
+    }
+}
+
 static const GraphNode *
 read_node(NodeSource *source, SlotId id)
 {
@@ -233,6 +271,7 @@ static void
 check_all(void)
 {
     check_pool();
+    check_full_pool();
     for (Metric metric = METRIC_L2; metric <= METRIC_L1; metric++)
     {
         check_graph(metric, false);

@@ -110,8 +110,7 @@ def test_immich(app, db):
         first = ids(db.execute(search, ([1], QUERY, K, 0)))
         app.assert_searched("near")
         second = ids(db.execute(search, ([1], QUERY, K, K)))
-        # In a table this small, a wider search may give way to an exact scan.
-        assert searched_indexes(app.log.take_search()) == {"near"}
+        app.assert_searched("near")
         assert_nearest(first + second, "cosine", where=ODD, count=2 * K)
 
 
