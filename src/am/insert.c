@@ -14,7 +14,6 @@
 
 #include "am/am.h"
 #include "am/input.h"
-#include "am/insert.h"
 #include "am/key.h"
 #include "am/linker.h"
 #include "storage/chain.h"
@@ -32,7 +31,8 @@ typedef struct Insert
     Linker linker;
 } Insert;
 
-void
+/* Adds a row that has no node. */
+static void
 insert_outside(const HnswIndex *index, uint64 key, Placement placement, Tid tid)
 {
     ChainRef chain;
