@@ -26,10 +26,10 @@ extern IndexBulkDeleteResult *hnsw_vacuum_cleanup(IndexVacuumInfo *info,
                                                   IndexBulkDeleteResult *stats);
 
 extern IndexScanDesc hnsw_begin_scan(Relation relation, int key_count, int order_count);
-extern void hnsw_rescan(IndexScanDesc scan, ScanKey keys, int key_count, ScanKey orders,
+extern void hnsw_rescan(IndexScanDesc descriptor, ScanKey keys, int key_count, ScanKey orders,
                         int order_count);
-extern bool hnsw_get_tuple(IndexScanDesc scan, ScanDirection direction);
-extern void hnsw_end_scan(IndexScanDesc scan);
+extern bool hnsw_get_tuple(IndexScanDesc descriptor, ScanDirection direction);
+extern void hnsw_end_scan(IndexScanDesc descriptor);
 
 /* An index is ours exactly when this is its amcostestimate. */
 extern void hnsw_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count,

@@ -30,8 +30,8 @@ spill_begin(Spill *spill, size_t memory_limit)
     Oid collation = InvalidOid;
     bool nulls_first = false;
 
-    for (AttrNumber column = 1; column <= SPILL_COLUMNS; column++)
-        TupleDescInitBuiltinEntry(columns, column, "word", INT8OID, -1, 0);
+    for (int column = 1; column <= SPILL_COLUMNS; column++)
+        TupleDescInitBuiltinEntry(columns, (AttrNumber) column, "word", INT8OID, -1, 0);
     *spill = (Spill){
         .sort = tuplesort_begin_heap(
             columns, 1, &first, &less, &collation, &nulls_first,

@@ -18,8 +18,7 @@ typedef struct Losses
 static void
 find_losses(const DeadSet *dead, const GraphNode *node, Losses *losses)
 {
-    losses->count = 0;
-    losses->any_diverse = false;
+    *losses = (Losses){0};
     for (int i = 0; i < node->degree; i++)
     {
         const Edge *edge = node_edge(&dead->index->layout, node, i);

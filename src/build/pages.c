@@ -82,6 +82,8 @@ add_slot(PageWriter *writer, SlotId id)
         page_init(writer->pages[writer->count++], PAGE_NODES);
     }
 
+    Assert(writer->count > 0);
+
     PageHeader page = (PageHeader) writer->pages[writer->count - 1];
     GraphNode *slot = (GraphNode *) ((char *) page + page->pd_lower);
 
@@ -122,8 +124,7 @@ write_pages(Build *build)
 {
     const Shared *shared = build->shared;
     uint32 bucket_nodes = Min(shared->bucket_nodes, shared->nodes);
-    Size pages = Min(BATCH_PAGES, count_pages(build));
-    Page memory = allocate_pages(pages);
+    Page memory = allocate_pages(BATCH_PAGES);
     int max_offers = 2 * build_list_length(build);
     PageWriter writer = {
         .build = build,
@@ -134,7 +135,7 @@ write_pages(Build *build)
     };
     Task bucket;
 
-    for (Size i = 0; i < pages; i++)
+    for (Size i = 0; i < BATCH_PAGES; i++)
         writer.pages[i] = memory + i * BLCKSZ;
     while (team_claim(build, shared->nodes, bucket_nodes, &bucket))
     {

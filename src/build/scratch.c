@@ -124,7 +124,7 @@ scratch_write(Scratch *scratch, uint64 first, Size count, const void *items)
         return;
     if (!is_in_file(scratch) && offset + size > scratch->capacity)
         make_room(scratch, offset + size);
-    if (is_in_file(scratch))
+    if (scratch->memory == NULL)
         transfer(scratch->file, true, (char *) items, size, offset);
     else
         memcpy(scratch->memory + offset, items, size);

@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pytest
 from pgvector.psycopg import register_vector
-from plans import searched_indexes
 
 from clients.corpus import (
     DIMENSIONS,
