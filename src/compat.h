@@ -10,6 +10,7 @@
 #define relation_locator(relation) ((relation)->rd_locator)
 #else
 #define relation_locator(relation) ((relation)->rd_node)
+#define DropRelationBuffers DropRelFileNodeBuffers
 #define InitBufferTag(tag, locator, fork, block) INIT_BUFFERTAG(*(tag), *(locator), fork, block)
 #endif
 

@@ -25,6 +25,7 @@ typedef struct ScanControl
     ScanMode mode;
     int64 rows_wanted; /* the search starts wide enough for these, and widens as more are pulled */
     double max_distance; /* the scan may end at rows beyond this; +Infinity for no threshold */
+    bool wants_nan;      /* but must then still return the rows at NaN */
 
     /*
      * Optional.  Called every SCAN_TICK_NODES nodes, with no page pinned or locked.  Returning

@@ -217,7 +217,7 @@ hnsw_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *
     *correlation = 0;
     *pages = *selectivity * path->indexinfo->pages;
 
-    if (path->indexorderbys == NIL)
+    if (path->indexorderbys == NIL || expression_returns_set((Node *) path->indexorderbys))
     {
         *startup_cost = *total_cost = PROHIBITIVE_COST * (1 + *selectivity);
         disable_path(&path->path);

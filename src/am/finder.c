@@ -8,6 +8,7 @@
 
 /* hnsw.ef_search is the width for this many rows. */
 #define BASE_ROWS 10
+#define DROPPED_PER_MARGIN 40
 
 /* The first search covers at most this many rows, or BASE_ROWS if a threshold may end it. */
 #define MAX_FIRST_ROWS 2000
@@ -297,7 +298,12 @@ widen(Finder *finder, int64 rank)
         Min(control->rows_wanted, isinf(control->max_distance) ? MAX_FIRST_ROWS : BASE_ROWS);
 
     finder->covered = Max(Max(rank, first), finder->covered + finder->covered / 4);
-    search_widen(&finder->search, scan_width(finder->covered));
+
+    /* When the plan drops rows, those that it keeps may all lie at the window's far edge. */
+    double dropped = (double) Max(finder->covered - control->rows_wanted, 0);
+    double margin = dropped * Max(hnsw_ef_search - BASE_ROWS, 0) / DROPPED_PER_MARGIN;
+
+    search_widen(&finder->search, (int) Min(scan_width(finder->covered) + margin, MAX_WIDTH));
 }
 
 void

@@ -184,6 +184,15 @@ ranking_lowest(Ranking *ranking)
     return first == NULL ? SORT_KEY_NULL : first->low;
 }
 
+void
+ranking_drop_below(Ranking *ranking, SortKey key)
+{
+    RowGroup rows;
+
+    while (ranking_lowest(ranking) < key && pop(ranking, &rows))
+        CHECK_FOR_INTERRUPTS();
+}
+
 static bool
 settle_or_discard(Ranking *ranking, RowGroup *rows)
 {

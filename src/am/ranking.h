@@ -54,6 +54,9 @@ ranking_has_spilled(const Ranking *ranking)
 /* The lowest bound of any group, or SORT_KEY_NULL. */
 extern SortKey ranking_lowest(Ranking *ranking);
 
+/* Forgets the groups whose lower bound is below this key. */
+extern void ranking_drop_below(Ranking *ranking, SortKey key);
+
 typedef enum RankingStep
 {
     RANKING_EMPTY,

@@ -181,6 +181,19 @@ next_rank(const HnswScan *scan)
     return scan->taken + scan->ranking.discarded + 1;
 }
 
+/* At the threshold, ends the search and leaves only the rows at NaN, if those are wanted. */
+static bool
+is_past_threshold(HnswScan *scan)
+{
+    if (ranking_lowest(&scan->ranking) > scan->ceiling && scan->control->wants_nan)
+    {
+        scan->finder.state = FINDER_FINISHED;
+        scan->ceiling = SORT_KEY_NAN;
+        ranking_drop_below(&scan->ranking, SORT_KEY_NAN);
+    }
+    return ranking_lowest(&scan->ranking) > scan->ceiling;
+}
+
 static bool
 take_group(HnswScan *scan, RowGroup *rows)
 {
@@ -188,8 +201,7 @@ take_group(HnswScan *scan, RowGroup *rows)
     {
         CHECK_FOR_INTERRUPTS();
         finder_cover(&scan->finder, next_rank(scan));
-        if (scan->finder.state == FINDER_STOPPED ||
-            ranking_lowest(&scan->ranking) > scan->ceiling ||
+        if (scan->finder.state == FINDER_STOPPED || is_past_threshold(scan) ||
             finder_is_capped(&scan->finder, scan->taken))
             return false;
 

@@ -5,14 +5,15 @@
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "storage/bufmgr.h"
 #include "storage/smgr.h"
 #include "utils/memutils.h"
 
 #include "am/am.h"
-#include "am/options.h"
 #include "build/links.h"
 #include "build/points.h"
 #include "build/team.h"
+#include "compat.h"
 
 #define MIN_MEMORY ((Size) 4 * 1024 * 1024)
 #define MAX_LIST_LENGTH 256
@@ -96,7 +97,7 @@ build_memory(const Build *build)
 int
 build_list_length(const Build *build)
 {
-    int wanted = options_of(build->index.relation).ef_construction * 3 / 4;
+    int wanted = build->shared->ef_construction * 3 / 4;
 
     return Min(Max(wanted, build->index.layout.max_degree), MAX_LIST_LENGTH);
 }
@@ -141,6 +142,11 @@ build_graphs(Build *build)
     /* A checkpoint that began between a page's WAL record and its write has not synced it. */
     if (RelationNeedsWAL(relation) && GetRedoRecPtr() != redo)
         smgrimmedsync(RelationGetSmgr(relation), MAIN_FORKNUM);
+
+    /* Others can see a concurrent build's file, and pg_prewarm may have cached unwritten pages. */
+    if (build->info->ii_Concurrent)
+        DropRelationBuffers(RelationGetSmgr(relation), &(ForkNumber){MAIN_FORKNUM}, 1,
+                            &(BlockNumber){FIRST_NODE_BLOCK});
 }
 
 IndexBuildResult *

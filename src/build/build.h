@@ -97,6 +97,7 @@ typedef struct Shared
     pg_atomic_uint64 codes;
     pg_atomic_uint32 broken_hot_chain;
 
+    int ef_construction; /* ALTER INDEX can change the option during a concurrent build */
     uint64 tids;
     uint32 graphs;
     uint32 ground_nodes;

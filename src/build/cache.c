@@ -6,11 +6,11 @@
 #define RUN_NODES 16
 
 NodeCache
-cache_new(Build *build)
+cache_new(Build *build, Size memory)
 {
     Size size = build->index.layout.edges_offset;
     uint32 total = build->shared->nodes;
-    Size capacity = Min(total, build_memory(build) / (size + sizeof(NodeNumber)));
+    Size capacity = Min(total, memory / (size + sizeof(NodeNumber)));
     NodeCache cache = {
         .source = &build->arrays[NODES],
         .total = total,

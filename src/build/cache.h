@@ -15,7 +15,7 @@ typedef struct NodeCache
     char *nodes;
 } NodeCache;
 
-extern NodeCache cache_new(Build *build);
+extern NodeCache cache_new(Build *build, Size memory);
 extern void cache_load(NodeCache *cache, NodeNumber number);
 
 /* The node lasts until the next is asked for. */

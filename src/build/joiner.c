@@ -28,7 +28,7 @@ struct Joiner
 };
 
 Joiner *
-joiner_new(Build *build, int max_offers)
+joiner_new(Build *build, int max_offers, Size cache_memory)
 {
     const Layout *layout = &build->index.layout;
     int list_length = build_list_length(build);
@@ -38,7 +38,7 @@ joiner_new(Build *build, int max_offers)
     Assert(most <= SHORTLIST_MAX_SORTED);
     *joiner = (Joiner){
         .build = build,
-        .cache = cache_new(build),
+        .cache = cache_new(build, cache_memory),
         .list_length = list_length,
         .probe = input_new_probe(&build->index, NULL),
         .other = input_new_probe(&build->index, NULL),

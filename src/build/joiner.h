@@ -6,7 +6,7 @@
 
 typedef struct Joiner Joiner;
 
-extern Joiner *joiner_new(Build *build, int max_offers);
+extern Joiner *joiner_new(Build *build, int max_offers, Size cache_memory);
 
 /* `nearest` is the node's list in NEAREST.  The slot must start as zeroes. */
 extern void joiner_make_node(Joiner *joiner, NodeNumber number, const NodeNumber *nearest,

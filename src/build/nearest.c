@@ -8,13 +8,16 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
-#include "am/options.h"
 #include "build/links.h"
 #include "build/points.h"
 #include "build/team.h"
 
-#define MAX_BATCH 16384
+/* Batches are of this size, which suits the CPU's cache, until there would be too many. */
+#define USUAL_BATCH 16384
+#define MAX_BATCHES 16
+
 #define MIN_BEAM 8
 #define MAX_BEAM 256
 #define RADIX_BITS 11
@@ -180,6 +183,11 @@ offer_children(Batch *batch, const EntryGroup *group, const Call *calls, int cou
     const ShortlistKernels *kernels = SIMD_CURRENT(shortlist_kernels);
     int columns = (int) group->children;
 
+    /* Children that will be split again are large, so fewer of them cover as much. */
+    if (group->count / group->children > 2 * MAX_RESIDENTS)
+        for (int i = 0; i < count; i++)
+            batch->seekers[calls[i].seeker].groups.wanted = Max(batch->beam / 2, MIN_BEAM);
+
     panel_load_centres(batch->panel, group);
     while (count > 0)
     {
@@ -306,7 +314,8 @@ batch_capacity(const Batch *batch)
     const Build *build = batch->build;
     Size seeker_size = room_size(batch) + sizeof(Seeker) + sizeof(Entry) + sizeof(uint32) +
                        2 * sizeof(Call) * batch->beam;
-    uint64 most = Min(MAX_BATCH, build_memory(build) / seeker_size);
+    uint64 wanted = Max(USUAL_BATCH, build->shared->ground_nodes / MAX_BATCHES);
+    uint64 most = Min(wanted, Min(build_memory(build), MaxAllocSize / 2) / seeker_size);
     uint64 share = (build->shared->ground_nodes - 1) / build->processes + 1;
 
     return (uint32) ((share - 1) / ((share - 1) / most + 1) + 1);
@@ -315,7 +324,7 @@ batch_capacity(const Batch *batch)
 void
 find_nearest(Build *build)
 {
-    int beam = options_of(build->index.relation).ef_construction * 9 / 16;
+    int beam = build->shared->ef_construction * 9 / 16;
     bool has_children = pg_atomic_read_u32(&build->shared->groups) > build->shared->graphs;
     Batch batch = {
         .build = build,

@@ -1,6 +1,7 @@
 /* Writes the node pages, each once, straight to the file and the WAL.  No buffer holds them yet. */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "access/xloginsert.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -60,8 +61,13 @@ flush_pages(PageWriter *writer)
     Relation relation = writer->build->index.relation;
 
     if (writer->count > 0 && RelationNeedsWAL(relation))
+    {
         log_newpages(&relation_locator(relation), MAIN_FORKNUM, writer->count, writer->blocks,
                      writer->pages, true);
+
+        /* Has the WAL writer write and sync it, so that the build need not wait for the disk. */
+        XLogSetAsyncXactLSN(XactLastRecEnd);
+    }
     for (int i = 0; i < writer->count; i++)
     {
         PageSetChecksumInplace(writer->pages[i], writer->blocks[i]);
@@ -126,12 +132,14 @@ write_pages(Build *build)
     uint32 bucket_nodes = Min(shared->bucket_nodes, shared->nodes);
     Page memory = allocate_pages(BATCH_PAGES);
     int max_offers = 2 * build_list_length(build);
+    Size offer_bytes = bucket_nodes * shortlist_size(max_offers);
+    Size budget = build_memory(build);
     PageWriter writer = {
         .build = build,
-        .joiner = joiner_new(build, max_offers),
+        .joiner = joiner_new(build, max_offers, budget - Min(offer_bytes, budget * 3 / 4)),
         .max_offers = max_offers,
         .offers = palloc(bucket_nodes * sizeof(Shortlist)),
-        .offer_memory = palloc_extended(bucket_nodes * shortlist_size(max_offers), MCXT_ALLOC_HUGE),
+        .offer_memory = palloc_extended(offer_bytes, MCXT_ALLOC_HUGE),
     };
     Task bucket;
 

@@ -61,6 +61,7 @@ transfer(File file, bool writing, char *bytes, Size size, uint64 offset)
     {
         int wanted = (int) Min(size, MAX_TRANSFER);
 
+        CHECK_FOR_INTERRUPTS();
         errno = 0;
 
         ssize_t done =

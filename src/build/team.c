@@ -1,6 +1,6 @@
 /*
  * The processes meet at a barrier before and after each step, so its odd phases are the steps.
- * A step is a pool of tasks: a worker that starts late, or never, holds nobody up.
+ * A step is a pool of tasks: a worker that starts late holds nobody up.
  */
 #include "postgres.h"
 
@@ -23,6 +23,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "am/options.h"
 #include "build/team.h"
 
 enum
@@ -205,9 +206,14 @@ team_start(Build *build)
     build->processes = launched + 1;
     build->shared = team != NULL ? &team->meeting->shared : palloc(sizeof(Shared));
     init_shared(build->shared);
+    build->shared->ef_construction = options_of(build->index.relation).ef_construction;
     build_open_arrays(build, team != NULL ? &team->meeting->files.fs : NULL);
-    if (team != NULL)
-        team->meeting->processes = build->processes;
+    if (team == NULL)
+        return;
+    team->meeting->processes = build->processes;
+
+    /* A worker that the system refuses to start is an error, so have it before any work is done. */
+    WaitForParallelWorkersToAttach(team->context);
 }
 
 static void

@@ -373,7 +373,8 @@ guard_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *columns, 
     ListCell *cell;
 
     /* Otherwise a projection above this node computes the final columns, and may read any. */
-    if (equal(path->path.pathtarget->exprs, root->upper_targets[UPPERREL_FINAL]->exprs))
+    if (!root->parse->setOperations &&
+        equal(path->path.pathtarget->exprs, root->upper_targets[UPPERREL_FINAL]->exprs))
     {
         /* LockRows finds its columns by name, and PostgreSQL names only those of the top node. */
         foreach (cell, inputs)

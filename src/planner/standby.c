@@ -73,10 +73,30 @@ streaming_twin(Path *path, List *paths)
     return path;
 }
 
+/*
+ * Two plans would share the state of a sub-select or a CTE.  When an outer row changes its
+ * parameters, only the plan that notices first would start afresh.
+ */
+static bool
+has_correlated_state(const PlannerInfo *root)
+{
+    bool has_state = root->parse->hasSubLinks;
+    ListCell *cell;
+
+    foreach (cell, root->parse->rtable)
+        has_state |= lfirst_node(RangeTblEntry, cell)->rtekind == RTE_CTE;
+    for (const PlannerInfo *outer = root->parent_root; has_state && outer;
+         outer = outer->parent_root)
+        if (outer->plan_params != NIL)
+            return true;
+    return false;
+}
+
 Path *
 standby_input(PlannerInfo *root)
 {
-    if (!enable_sort || root->parse->hasTargetSRFs || !tables_allow_two_plans(root))
+    if (!enable_sort || has_correlated_state(root) || root->parse->hasTargetSRFs ||
+        !tables_allow_two_plans(root))
         return NULL;
 
     Path *cheapest = cheapest_exact_path(root, sources_kept(root));

@@ -72,6 +72,7 @@ prepare_control(SteeredScan *scan)
     control->mode = steering->mode;
     control->rows_wanted = (int64) Min(wanted, PG_INT32_MAX);
     control->max_distance = thresholds_evaluate(scan->thresholds, scan->node);
+    control->wants_nan = thresholds_pass_nan(scan->thresholds);
     control->keep_going = steering->keep_going ? keep_going : NULL;
     control->row_passes = scan->filter_repeatable ? row_passes : NULL;
     steering->has_threshold &= control->max_distance < INFINITY;

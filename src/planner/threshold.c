@@ -138,3 +138,14 @@ thresholds_evaluate(List *thresholds, IndexScanState *scan)
                                                scan->ss.ps.ps_ExprContext));
     return tightest;
 }
+
+bool
+thresholds_pass_nan(List *thresholds)
+{
+    ListCell *cell;
+
+    foreach (cell, thresholds)
+        if (((const Threshold *) lfirst(cell))->term.scale > 0)
+            return false;
+    return true;
+}

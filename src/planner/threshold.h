@@ -10,4 +10,7 @@ extern List *thresholds_find(IndexScanState *scan);
 /* The distance beyond which no row passes, given the scan's current keys; or +Infinity. */
 extern double thresholds_evaluate(List *thresholds, IndexScanState *scan);
 
+/* NaN is greater than any number, so it passes a least similarity. */
+extern bool thresholds_pass_nan(List *thresholds);
+
 #endif

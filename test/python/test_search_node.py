@@ -348,3 +348,45 @@ def test_an_error_leaves_later_scans_unsteered(db):
     with pytest.raises(psycopg.errors.DivisionByZero), db.transaction():
         db.execute(f"SELECT id FROM t WHERE 1 / (id - 2) < 5 {NEAREST} LIMIT 3")
     assert len(ids(db, f"SELECT id FROM t {NEAREST}", FORCED)) == ROWS
+
+
+@pytest.mark.parametrize("under", [{}, FORCED], ids=["chosen", "forced"])
+def test_set_operation_that_is_not_flattened(db, under):
+    query = f"(SELECT id FROM t {NEAREST}) UNION ALL SELECT 0::bigint LIMIT 3"
+    assert ids(db, query, under) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("distance", ["v <-> {}", "l2_distance(v, {})"])
+def test_set_returning_query_vector(db, distance):
+    distance = distance.format("unnest(ARRAY['[0,0]', '[9,0]']::vector[])")
+    assert rows(db, f"SELECT id, {distance} AS d FROM t ORDER BY d LIMIT 1") == [(9, 0)]
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "SELECT id FROM t WHERE g = u % 3 AND id NOT IN (SELECT 100 * u + i FROM {many})",
+        "WITH c AS MATERIALIZED (SELECT 100 * u + i AS id FROM {many})"
+        " SELECT id FROM t JOIN c USING (id) WHERE g = u % 3",
+    ],
+    ids=["sub-select", "CTE"],
+)
+def test_correlated_state_is_never_shared_with_a_standby(db, inner):
+    inner = inner.format(many="generate_series(0, 500) i")
+    query = f"SELECT u, id FROM generate_series(0, 20) u, LATERAL ({inner} {NEAREST} LIMIT 3) n"
+    standbys = {node["Standby"] for node in explain(db, query) if "Standby" in node}
+    assert standbys <= {"index sweep"}
+    assert rows(db, query) == exact_rows(db, query)
+
+
+@pytest.mark.parametrize("vector", ["[0,0]", "[1,0]"])
+def test_nan_passes_a_least_similarity(db, vector):
+    db.execute("""CREATE TABLE z AS SELECT i AS id, ARRAY[1000 - i, i]::vector(2) AS v
+        FROM generate_series(0, 999) i; INSERT INTO z VALUES (-1, '[0,0]');
+        CREATE INDEX ON z USING hnsw (v vector_cosine_ops)""")
+    distance = f"(v <=> '{vector}')"
+    query = (
+        f"SELECT {distance}::text FROM z WHERE 1 - {distance} > 0.99999 ORDER BY {distance} LIMIT 9"
+    )
+    assert ("NaN",) in exact_rows(db, query)
+    assert rows(db, query, under=FORCED) == exact_rows(db, query)
