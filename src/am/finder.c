@@ -303,7 +303,12 @@ widen(Finder *finder, int64 rank)
     double dropped = (double) Max(finder->covered - control->rows_wanted, 0);
     double margin = dropped * Max(hnsw_ef_search - BASE_ROWS, 0) / DROPPED_PER_MARGIN;
 
-    search_widen(&finder->search, (int) Min(scan_width(finder->covered) + margin, MAX_WIDTH));
+    double width = scan_width(finder->covered) + margin;
+
+    /* Sparse vectors have few near neighbours to lead a search, so the same recall takes longer. */
+    if (finder->index->value_kind == VALUE_SPARSEVEC)
+        width *= 2;
+    search_widen(&finder->search, (int) Min(width, MAX_WIDTH));
 }
 
 void

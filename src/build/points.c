@@ -10,6 +10,9 @@
 #define MAX_POINT_WIDTH 1024
 #define CHUNK_COLUMNS 32
 
+/* Under inner product, a sparse point has its inverted length to this power. */
+#define LENGTH_WEIGHT 0.125F
+
 /* A panel's centre comes from this many of its first points. */
 #define CENTRE_SAMPLE 9
 
@@ -67,15 +70,20 @@ fold(float *vector, uint32 position, float value)
     vector[position] += value;
 }
 
-/* Under L1, square roots give the exact distance wherever one side is zero. */
+/*
+ * Under L1, square roots give the exact distance wherever one side is zero.  Under inner product,
+ * the direction finds the best candidates, with a slight preference for long vectors.
+ */
 static void
 fold_sparse(const Layout *layout, const GraphNode *node, float *vector)
 {
     const SparseEntry *entries = node_code(node);
+    float factor =
+        layout->metric == METRIC_IP ? powf(node->squared_norm, LENGTH_WEIGHT / 2 - 0.5F) : 1;
 
     for (int i = 0; i < node->nonzeros; i++)
     {
-        float value = entries[i].value;
+        float value = entries[i].value * factor;
 
         fold(vector, entries[i].index,
              layout->metric == METRIC_L1 ? copysignf(sqrtf(fabsf(value)), value) : value);

@@ -4,6 +4,7 @@
 
 #define NO_INDEX (-1)
 #define MAX_NONZEROS 16000
+#define LEAST_COSINE 0.005
 
 /* At most an eighth full, so that most look-ups end at an empty place. */
 size_t
@@ -99,6 +100,30 @@ sparse_encode(const Probe *probe, GraphNode *node)
     return (float) (layout->metric == METRIC_L1 ? dropped : sqrt(dropped)) * 1.001F;
 }
 
+static double
+product(const Probe *probe, const GraphNode *node)
+{
+    const SparseEntry *code = node_code(node);
+    double sum = 0;
+
+    for (int i = 0; i < node->nonzeros; i++)
+        sum += (double) table_place(probe, code[i].index)->value * code[i].value;
+    return sum;
+}
+
+/*
+ * Sparse vectors are so nearly at right angles that their lengths alone would decide an L2 distance
+ * after inversion.  So an edge's length is 1 / the product of the original vectors, kept positive.
+ */
+static float
+reciprocal_product(const Probe *probe, const GraphNode *node)
+{
+    double lengths = sqrt((double) probe->squared_norm * node->squared_norm);
+    double cosine = product(probe, node) / lengths;
+
+    return (float) (lengths / fmax(cosine, LEAST_COSINE * (2 + fmax(cosine, -1))));
+}
+
 float
 sparse_distance(const Probe *probe, const GraphNode *node)
 {
@@ -108,11 +133,9 @@ sparse_distance(const Probe *probe, const GraphNode *node)
     double matched = 0;
 
     if (probe->by_product)
-    {
-        for (int i = 0; i < node->nonzeros; i++)
-            sum += (double) table_place(probe, code[i].index)->value * code[i].value;
-        return (float) (-sum / node->squared_norm);
-    }
+        return (float) (-product(probe, node) / node->squared_norm);
+    if (metric == METRIC_IP)
+        return reciprocal_product(probe, node);
     for (int i = 0; i < node->nonzeros; i++)
     {
         double value = table_place(probe, code[i].index)->value;

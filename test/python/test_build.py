@@ -39,9 +39,9 @@ def statistic(conn, name):
     return conn.execute(f"SELECT {name} FROM hnsw_stats('t_v')").fetchone()[0]
 
 
-def recall(conn, scores, queries, operator="<->", width=20):
+def recall(conn, scores, queries, operator="<->", width=20, cast="vector"):
     """`scores` has a row for each query, in which lower is nearer."""
-    query = f"SELECT id FROM t ORDER BY v {operator} %s::vector LIMIT 10"
+    query = f"SELECT id FROM t ORDER BY v {operator} %s::{cast} LIMIT 10"
     hits = 0
     for vector, score in zip(queries, scores, strict=True):
         found = rows(conn, query, [literal(vector)], {**FORCED, "hnsw.ef_search": width})
@@ -144,3 +144,15 @@ def test_parallel_build_survives_a_crash(make_server, wal_level):
         path.write_bytes(b"")
     server.start()
     assert server.psql("SELECT rows FROM hnsw_stats('t_v'), hnsw_check('t_v')", name) == "3000"
+
+
+def test_sparse_inner_product_is_not_ruled_by_lengths(conn):
+    generator = np.random.default_rng(6)
+    projections = generator.normal(size=(3100, 60)) @ generator.normal(size=(60, 1000))
+    kept = projections >= np.sort(projections)[:, [-25]]
+    vectors = np.where(kept, projections, 0).round(3)
+    vectors, queries = vectors[100:], vectors[:100]
+    load(conn, vectors)
+    conn.execute("ALTER TABLE t ALTER v TYPE sparsevec")
+    build(conn, SERIAL, CREATE.replace("vector_l2", "sparsevec_ip"))
+    assert recall(conn, -queries @ vectors.T, queries, "<#>", 40, "vector::sparsevec") >= 0.97
