@@ -56,6 +56,34 @@
 #define disable_path(path) ((void) 0)
 #endif
 
+#if PG_VERSION_NUM >= 180000
+#define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count
+#define EXECUTOR_RUN_ARGUMENTS query, direction, count
+#define copy_toast_snapshot(copy) (*(copy) = *get_toast_snapshot())
+#else
+#define EXECUTOR_RUN_PARAMETERS QueryDesc *query, ScanDirection direction, uint64 count, bool once
+#define EXECUTOR_RUN_ARGUMENTS query, direction, count, once
+#define copy_toast_snapshot(copy) init_toast_snapshot(copy)
+#endif
+
+/* Only 18 writes to the page passed in.  A lossy page has a negative count of offsets. */
+#if PG_VERSION_NUM >= 180000
+#define BitmapIterator TBMPrivateIterator
+#define bitmap_begin tbm_begin_private_iterate
+#define bitmap_end tbm_end_private_iterate
+#define bitmap_next_page(iterator, page) (tbm_private_iterate(iterator, page) ? (page) : NULL)
+#define bitmap_page_offsets(page, array)                                                           \
+    ((page)->lossy ? -1 : tbm_extract_page_tuple(page, array, lengthof(array)))
+#else
+#define BitmapIterator TBMIterator
+#define bitmap_begin tbm_begin_iterate
+#define bitmap_end tbm_end_iterate
+#define bitmap_next_page(iterator, page) ((void) (page), tbm_iterate(iterator))
+#define bitmap_page_offsets(page, array)                                                           \
+    (memcpy(array, (page)->offsets, Max((page)->ntuples, 0) * sizeof(OffsetNumber)),               \
+     (page)->ntuples)
+#endif
+
 #if PG_VERSION_NUM >= 160000
 #define tuplesort_copy_next_datum(sort, value, isnull)                                             \
     tuplesort_getdatum(sort, true, true, value, isnull, NULL)

@@ -6,6 +6,7 @@
 #include "am/options.h"
 #include "planner/planner.h"
 #include "settings.h"
+#include "types/toast.h"
 
 PG_MODULE_MAGIC;
 
@@ -17,4 +18,5 @@ _PG_init(void)
     settings_init();
     options_init();
     planner_init();
+    toast_init();
 }

@@ -8,16 +8,6 @@
 #include "compat.h"
 
 static int
-value_dimensions(ValueKind kind, const struct varlena *value)
-{
-    if (kind == VALUE_BIT)
-        return VARBITLEN(value);
-    if (kind == VALUE_SPARSEVEC)
-        return ((const Sparse *) value)->dimensions;
-    return ((const Dense *) value)->dimensions;
-}
-
-static int
 value_nonzeros(ValueKind kind, const struct varlena *value)
 {
     return kind == VALUE_SPARSEVEC && value != NULL ? ((const Sparse *) value)->count : 0;

@@ -9,6 +9,7 @@
 
 #include "compat.h"
 #include "kernels/distance.h"
+#include "types/toast.h"
 #include "types/value.h"
 
 static inline void *
@@ -16,7 +17,7 @@ value_detoast(Datum datum)
 {
     struct varlena *value = (struct varlena *) DatumGetPointer(datum);
 
-    return VARATT_IS_EXTENDED(value) ? pg_detoast_datum(value) : value;
+    return VARATT_IS_EXTENDED(value) ? toast_fetch(value) : value;
 }
 
 /* Leaves a short header as it is. */
@@ -25,15 +26,7 @@ value_detoast_packed(Datum datum)
 {
     struct varlena *value = (struct varlena *) DatumGetPointer(datum);
 
-    return VARATT_IS_COMPRESSED(value) || VARATT_IS_EXTERNAL(value) ? pg_detoast_datum(value)
-                                                                    : value;
-}
-
-static inline int
-value_dimensions(ValueKind kind, const void *value)
-{
-    return kind == VALUE_SPARSEVEC ? ((const Sparse *) value)->dimensions
-                                   : ((const Dense *) value)->dimensions;
+    return VARATT_IS_COMPRESSED(value) || VARATT_IS_EXTERNAL(value) ? toast_fetch(value) : value;
 }
 
 /* A field of a value, given the bytes after its header. */

@@ -11,6 +11,7 @@
 #include "access/xact.h"
 
 #include "types/operand.h"
+#include "types/toast.h"
 
 typedef struct Operand
 {
@@ -35,12 +36,12 @@ operand_fetch(FmgrInfo *function, int position, struct varlena *pointer)
         if (last->value != NULL)
             pfree(last->value);
         *last = next;
-        return detoast_attr(pointer);
+        return toast_fetch(pointer);
     }
 
     if (last->value == NULL)
     {
-        struct varlena *value = detoast_attr(pointer);
+        struct varlena *value = toast_fetch(pointer);
 
         last->value = MemoryContextAlloc(function->fn_mcxt, VARSIZE(value));
         memcpy(last->value, value, VARSIZE(value));

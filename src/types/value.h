@@ -3,6 +3,7 @@
 #define HNSW_TYPES_VALUE_H
 
 #include "fmgr.h"
+#include "utils/varbit.h"
 
 #include "kernels/metric.h"
 
@@ -42,6 +43,17 @@ static inline float *
 sparse_values(const Sparse *sparse)
 {
     return (float *) (sparse->indices + sparse->count);
+}
+
+/* The value must be detoasted. */
+static inline int
+value_dimensions(ValueKind kind, const void *value)
+{
+    if (kind == VALUE_BIT)
+        return VARBITLEN(value);
+    if (kind == VALUE_SPARSEVEC)
+        return ((const Sparse *) value)->dimensions;
+    return ((const Dense *) value)->dimensions;
 }
 
 /* Writes the elements of a vector or halfvec as floats. */

@@ -7,6 +7,7 @@
 
 #include "backend.h"
 #include "kernels/simd.h"
+#include "types/toast.h"
 
 sigjmp_buf *PG_exception_stack;
 
@@ -94,7 +95,7 @@ errfinish(const char *filename, int lineno, const char *funcname)
 
 /* Nothing here is ever toasted. */
 struct varlena *
-pg_detoast_datum(struct varlena *datum)
+toast_fetch(struct varlena *datum)
 {
     abort();
 }
