@@ -8,6 +8,7 @@
 
 #include "build/build.h"
 #include "kernels/matrix.h"
+#include "kernels/prefetch.h"
 
 typedef struct Point
 {
@@ -53,12 +54,5 @@ panel_keys(const Panel *panel, int row, int columns)
 
 /* Zeroed memory that starts on a cache line, and lasts as long as the current context. */
 extern void *allocate_lines(Size size);
-
-static inline void
-prefetch_bytes(const void *start, Size size)
-{
-    for (Size at = 0; at < size; at += 64)
-        __builtin_prefetch((const char *) start + at);
-}
 
 #endif

@@ -1,13 +1,15 @@
 /* HnswCandidates: the rows of an exact plan's input, which can be read ahead. */
 #include "postgres.h"
 
+#include "commands/explain.h"
 #include "executor/executor.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
+#include "compat.h"
 #include "planner/candidates.h"
-#include "planner/cutoff.h"
+#include "planner/sieve.h"
 #include "planner/wrapper.h"
 
 #define NODE_NAME "HnswCandidates"
@@ -20,7 +22,9 @@ struct Candidates
     TupleTableSlot *slot;
     ReadAhead ahead;
     Cutoff cutoff;
-    int64 rows_stored; /* and not yet returned */
+    Sieve sieve;
+    bool was_restarted;
+    int64 dropped_earlier; /* by the sieve, before the last restart */
 };
 
 static void
@@ -37,12 +41,18 @@ static TupleTableSlot *
 candidates_next(CustomScanState *node)
 {
     Candidates *self = (Candidates *) node;
+    TupleTableSlot *row = NULL;
 
-    if (self->rows_stored == 0)
-        return self->ahead.complete ? NULL : ExecProcNode(self->input);
-    self->rows_stored--;
-    tuplestore_gettupleslot(self->store, true, false, self->slot);
-    return self->slot;
+    if (self->ahead.held > 0)
+    {
+        self->ahead.held--;
+        tuplestore_gettupleslot(self->store, true, false, self->slot);
+        return self->slot;
+    }
+    while (!self->ahead.complete && (row = ExecProcNode(self->input), !TupIsNull(row)) &&
+           !cutoff_admits(&self->cutoff, row))
+        ;
+    return row;
 }
 
 static void
@@ -53,7 +63,6 @@ candidates_rescan(CustomScanState *node)
     ExecClearTuple(self->slot);
     tuplestore_clear(self->store);
     self->ahead = (ReadAhead){0};
-    self->rows_stored = 0;
     wrapper_pass_changes(node);
     if (!self->input->chgParam)
         ExecReScan(self->input);
@@ -69,12 +78,23 @@ candidates_end(CustomScanState *node)
     wrapper_close_inputs(node);
 }
 
+static void
+candidates_explain(CustomScanState *node, List *ancestors, ExplainState *explain)
+{
+    const Candidates *self = (const Candidates *) node;
+
+    if (explain->analyze && self->sieve.scans != NIL)
+        ExplainPropertyInteger("Rows Too Far", NULL, self->dropped_earlier + self->sieve.dropped,
+                               explain);
+}
+
 static const CustomExecMethods exec_methods = {
     .CustomName = NODE_NAME,
     .BeginCustomScan = candidates_begin,
     .ExecCustomScan = candidates_next,
     .ReScanCustomScan = candidates_rescan,
     .EndCustomScan = candidates_end,
+    .ExplainCustomScan = candidates_explain,
 };
 
 static Node *
@@ -109,7 +129,7 @@ candidates_path(RelOptInfo *rel, Path *input)
 
 /* A node whose parameters changed puts off its rescan until it is read, which would be too late. */
 Candidates *
-candidates_restart(PlanState *plan)
+candidates_restart(PlanState *plan, Oid function)
 {
     const PlanState *parent;
 
@@ -125,10 +145,15 @@ candidates_restart(PlanState *plan)
     Candidates *self = (Candidates *) plan;
 
     /* A Sort that never ran does not rescan its input. */
-    if (self->ahead.rows > 0)
+    if (self->ahead.steps > 0 || self->ahead.complete)
         ExecReScan(plan);
     if (IsA(parent, SortState))
         cutoff_restart(&self->cutoff, (const SortState *) parent);
+    if (self->cutoff.best && !self->was_restarted)
+        sieve_attach(&self->sieve, self->input, &self->cutoff, function);
+    self->was_restarted = true;
+    self->dropped_earlier += self->sieve.dropped;
+    sieve_restart(&self->sieve);
     return self;
 }
 
@@ -142,18 +167,21 @@ blocks_accessed(void)
 void
 candidates_advance(Candidates *self)
 {
+    ReadAhead *ahead = &self->ahead;
     int64 before = blocks_accessed();
     TupleTableSlot *row = ExecProcNode(self->input);
 
-    self->ahead.blocks += blocks_accessed() - before;
-    self->ahead.complete = TupIsNull(row);
-    if (self->ahead.complete)
-        return;
-    self->ahead.rows++;
-    if (!cutoff_admits(&self->cutoff, row))
+    ahead->blocks += blocks_accessed() - before;
+    ahead->complete = TupIsNull(row);
+    ahead->steps += !ahead->complete;
+
+    double pass_rate = Min((double) ahead->steps / (double) Max(self->sieve.passed, 1), 1);
+
+    ahead->rows = (double) ahead->steps + (double) self->sieve.dropped * pass_rate;
+    if (ahead->complete || !cutoff_admits(&self->cutoff, row))
         return;
     tuplestore_puttupleslot(self->store, row);
-    self->rows_stored++;
+    ahead->held++;
 }
 
 const ReadAhead *

@@ -12,7 +12,9 @@ typedef struct Candidates Candidates;
 
 typedef struct ReadAhead
 {
-    int64 rows;
+    int64 steps;  /* rows that the input has returned */
+    double rows;  /* those, and the share of the sieve's that would have qualified */
+    int64 held;   /* for the Sort */
     int64 blocks; /* buffer accesses */
     bool complete;
 } ReadAhead;
@@ -20,8 +22,9 @@ typedef struct ReadAhead
 extern void candidates_register(void);
 extern Path *candidates_path(RelOptInfo *rel, Path *input);
 
-/* Rescans an exact plan down to its HnswCandidates, and returns that. */
-extern Candidates *candidates_restart(PlanState *plan);
+/* Rescans an exact plan down to its HnswCandidates, and returns that.  The function is the
+ * distance. */
+extern Candidates *candidates_restart(PlanState *plan, Oid function);
 
 /* Reads one more row ahead, if there is one. */
 extern void candidates_advance(Candidates *self);

@@ -57,3 +57,12 @@ cutoff_admits(Cutoff *cutoff, TupleTableSlot *row)
         return false;
     return true;
 }
+
+bool
+cutoff_worst(const Cutoff *cutoff, Datum *key)
+{
+    if (!cutoff->best || cutoff->best->bh_size < cutoff->best->bh_space)
+        return false;
+    *key = binaryheap_first(cutoff->best);
+    return true;
+}

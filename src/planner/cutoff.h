@@ -19,4 +19,7 @@ extern void cutoff_restart(Cutoff *cutoff, const SortState *sort);
 /* False if enough of the rows seen sort before this one. */
 extern bool cutoff_admits(Cutoff *cutoff, TupleTableSlot *row);
 
+/* The key that a row must not sort after, once enough rows have been seen. */
+extern bool cutoff_worst(const Cutoff *cutoff, Datum *key);
+
 #endif

@@ -1,11 +1,14 @@
 /* Recognises the ways in which a query can spell a distance. */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -134,6 +137,21 @@ distance_term_orient(DistanceTerm *term, const Expr *value)
     term->left = term->right;
     term->right = left;
     return equal(without_relabeling(term->left), value);
+}
+
+double
+distance_term_limit(const DistanceTerm *term, double value)
+{
+    double rounding = (fabs(value) + fabs(term->offset)) / fabs(term->scale) * FLT_EPSILON;
+
+    return isfinite(value) ? (value - term->offset) / term->scale + rounding : INFINITY;
+}
+
+bool
+expression_is_fixed(Node *expression)
+{
+    return !contain_var_clause(expression) && !contain_subplans(expression) &&
+           !contain_volatile_functions(expression);
 }
 
 static bool

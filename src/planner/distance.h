@@ -20,6 +20,12 @@ extern bool distance_term_match(Expr *expression, Oid function, DistanceTerm *te
  */
 extern bool distance_term_orient(DistanceTerm *term, const Expr *value);
 
+/* A distance beyond which the term is surely past this value; +Infinity if none is known. */
+extern double distance_term_limit(const DistanceTerm *term, double value);
+
+/* Whether the expression has one value for as long as its parameters do. */
+extern bool expression_is_fixed(Node *expression);
+
 /* Whether the expression calls the function anywhere. */
 extern bool expression_calls(Node *expression, Oid function);
 

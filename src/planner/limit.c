@@ -1,6 +1,7 @@
 /* Chooses, at a LIMIT, between a search and an exact plan. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paramassign.h"
@@ -8,6 +9,8 @@
 
 #include "planner/guard.h"
 #include "planner/limit.h"
+#include "planner/lookups.h"
+#include "planner/sources.h"
 #include "planner/spine.h"
 #include "planner/standby.h"
 #include "settings.h"
@@ -145,7 +148,7 @@ guarded(const Choice *choice, Path *standby_rows, double work)
     return (Path *) create_projection_path(root, final, guard, choice->search->pathtarget);
 }
 
-/* Whether the exact plan would still win if every row of the table qualified. */
+/* Whether a plain sort would still win if every row qualified, and gains nothing from our nodes. */
 static bool
 exact_always_wins(const Choice *choice)
 {
@@ -154,7 +157,8 @@ exact_always_wins(const Choice *choice)
     ExactEstimate exact = odds->exact;
 
     exact.rows = search.scans.members = search.indexed_rows;
-    return work_of_exact(&exact) < work_of_search(&search, choice->rows_wanted, exact.rows);
+    return !exact.sieved &&
+           work_of_exact(&exact) < work_of_search(&search, choice->rows_wanted, exact.rows);
 }
 
 /*
@@ -168,6 +172,37 @@ search_is_worth_a_try(const Odds *odds, double rows_wanted)
            work_of_exact(&odds->exact) > 3 * work_of_quickest_search(&odds->search, rows_wanted);
 }
 
+/*
+ * PostgreSQL's costs know nothing of the sieve, which makes lookups far cheaper than a sequential
+ * scan as long as they do not wait for a disk.
+ */
+static Path *
+prefer_sieve(Choice *choice, Path *input)
+{
+    PlannerInfo *root = choice->root;
+    Odds *odds = &choice->odds;
+    ListCell *cell;
+
+    if (odds->search.scans.toasted || root->total_table_pages > NBuffers)
+        return input;
+    foreach (cell, lcons(input, list_copy(sources_loops(root))))
+    {
+        Path *other = lookups_throughout(root, lfirst(cell));
+
+        if (other == input || !cheapest_exact_path(root, list_make1(other)))
+            continue;
+
+        ExactEstimate estimate = estimate_exact(root, other, choice->scans, &odds->search);
+
+        if (estimate.sieved && work_of_exact(&estimate) < work_of_exact(&odds->exact))
+        {
+            odds->exact = estimate;
+            input = other;
+        }
+    }
+    return input;
+}
+
 /* Picks the standby's input, and estimates the exact plan by it. */
 static Path *
 find_standby_input(Choice *choice)
@@ -178,8 +213,11 @@ find_standby_input(Choice *choice)
     if (!serial)
         return NULL;
     odds->exact = estimate_exact(choice->root, serial, choice->scans, &odds->search);
+    if (!odds->search.filtered)
+        return serial;
+    serial = prefer_sieve(choice, serial);
 
-    Path *parallel = odds->search.filtered ? standby_input_in_parallel(choice->root, serial) : NULL;
+    Path *parallel = standby_input_in_parallel(choice->root, serial);
 
     if (!parallel)
         return serial;

@@ -38,6 +38,8 @@ on_join(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer, RelOptInfo *inne
     if (next_join_hook)
         next_join_hook(root, join, outer, inner, type, extra);
     sources_offer(root, join);
+    if (type == JOIN_INNER)
+        sources_offer_loops(root, join, outer, inner, extra);
 }
 
 static void

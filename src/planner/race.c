@@ -47,7 +47,7 @@ outlook_of(const ExactEstimate *exact, const ReadAhead *ahead)
     return (Outlook){
         .spent = exact->input_work * done + ahead->rows * row_spent,
         .input_remaining = input_remaining,
-        .remaining = input_remaining + ahead->rows * row_remaining +
+        .remaining = input_remaining + ahead->held * row_remaining +
                      (qualifying - ahead->rows) * exact->row_work,
         .qualifying = qualifying,
         .measured = ahead->complete || (by_pages && done > 0),
@@ -59,7 +59,7 @@ race_open(const Odds *odds, double rows_wanted, const ReadAhead *ahead)
 {
     if (ahead->complete || isinf(rows_wanted))
         return VERDICT_STANDBY;
-    if (ahead->rows == 0 || ahead->rows % TELLING_ROWS != 0)
+    if (ahead->steps == 0 || (ahead->steps % TELLING_ROWS != 0 && ahead->rows <= ahead->steps))
         return VERDICT_READ_AHEAD;
 
     Outlook outlook = outlook_of(&odds->exact, ahead);

@@ -1,6 +1,7 @@
 /* Keeps the paths for all of a query level's scans and joins. */
 #include "postgres.h"
 
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "utils/memutils.h"
 
@@ -54,26 +55,44 @@ path_size(Path *path)
     }
 }
 
-void
-sources_offer(PlannerInfo *root, const RelOptInfo *rel)
+Path *
+path_copy(Path *path)
+{
+    size_t size = path_size(path);
+
+    return size > 0 ? memcpy(palloc(size), path, size) : NULL;
+}
+
+/* The keeper, if this relation's paths are wanted. */
+static RelOptInfo *
+keeper_for(const PlannerInfo *root, const RelOptInfo *rel)
 {
     RelOptInfo *keeper = find_keeper(root);
-    ListCell *cell;
 
     /* The genetic optimizer tries out its joins in memory that it then frees. */
     if (!keeper || IS_OTHER_REL(rel) || !bms_is_subset(root->all_baserels, rel->relids) ||
         CurrentMemoryContext != GetMemoryChunkContext(keeper))
+        return NULL;
+    return keeper;
+}
+
+void
+sources_offer(PlannerInfo *root, const RelOptInfo *rel)
+{
+    RelOptInfo *keeper = keeper_for(root, rel);
+    ListCell *cell;
+
+    if (!keeper)
         return;
     keeper->consider_parallel = rel->consider_parallel;
     keeper->pathlist = NIL;
     foreach (cell, rel->pathlist)
     {
-        Path *path = lfirst(cell);
-        size_t size = path_size(path);
-
         /* A rival that is added later can free the original, though not its inputs. */
-        if (size > 0)
-            keeper->pathlist = lappend(keeper->pathlist, memcpy(palloc(size), path, size));
+        Path *copy = path_copy(lfirst(cell));
+
+        if (copy)
+            keeper->pathlist = lappend(keeper->pathlist, copy);
     }
 }
 
@@ -91,4 +110,37 @@ sources_kept(PlannerInfo *root)
     if (rel->part_rels && keeper->consider_parallel && !rel->consider_parallel)
         return NIL;
     return keeper->pathlist;
+}
+
+void
+sources_offer_loops(PlannerInfo *root, RelOptInfo *join, const RelOptInfo *outer,
+                    const RelOptInfo *inner, JoinPathExtraData *extra)
+{
+    RelOptInfo *keeper = keeper_for(root, join);
+    Path *driver = outer->cheapest_total_path;
+    ListCell *cell;
+
+    /* Not every placeholder can be passed to an inner side. */
+    if (!keeper || driver->param_info || root->placeholder_list != NIL)
+        return;
+    foreach (cell, inner->cheapest_parameterized_paths)
+    {
+        Path *lookup = lfirst(cell);
+        JoinCostWorkspace costs;
+
+        if (!(IsA(lookup, IndexPath) || IsA(lookup, BitmapHeapPath)) || !lookup->param_info ||
+            !bms_is_subset(PATH_REQ_OUTER(lookup), outer->relids))
+            continue;
+        initial_cost_nestloop(root, &costs, JOIN_INNER, driver, lookup, extra);
+        keeper->partial_pathlist =
+            lappend(keeper->partial_pathlist,
+                    create_nestloop_path(root, join, JOIN_INNER, &costs, extra, driver, lookup,
+                                         extra->restrictlist, NIL, NULL));
+    }
+}
+
+List *
+sources_loops(PlannerInfo *root)
+{
+    return sources_kept(root) != NIL ? find_keeper(root)->partial_pathlist : NIL;
 }

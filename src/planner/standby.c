@@ -7,12 +7,10 @@
 
 #include "compat.h"
 #include "planner/candidates.h"
+#include "planner/lookups.h"
 #include "planner/sources.h"
 #include "planner/spine.h"
 #include "planner/standby.h"
-
-/* Up to this many rows, a bitmap gains little by fetching them in page order. */
-#define MAX_UNSORTED_FETCHES 2000
 
 bool
 path_is_disabled(const Path *path)
@@ -52,27 +50,6 @@ tables_allow_two_plans(const PlannerInfo *root)
     return true;
 }
 
-/* A bitmap is built whole before its first row, however many rows there turn out to be. */
-static Path *
-streaming_twin(Path *path, List *paths)
-{
-    const BitmapHeapPath *bitmap = (const BitmapHeapPath *) path;
-    ListCell *cell;
-
-    if (!IsA(path, BitmapHeapPath) || !IsA(bitmap->bitmapqual, IndexPath))
-        return path;
-    foreach (cell, paths)
-    {
-        const IndexPath *scan = lfirst(cell);
-
-        if (IsA(scan, IndexPath) && !path_is_disabled(&scan->path) &&
-            scan->indexinfo == ((IndexPath *) bitmap->bitmapqual)->indexinfo &&
-            scan->indexselectivity * path->parent->tuples <= MAX_UNSORTED_FETCHES)
-            return lfirst(cell);
-    }
-    return path;
-}
-
 /*
  * Two plans would share the state of a sub-select or a CTE.  When an outer row changes its
  * parameters, only the plan that notices first would start afresh.
@@ -101,7 +78,7 @@ standby_input(PlannerInfo *root)
 
     Path *cheapest = cheapest_exact_path(root, sources_kept(root));
 
-    return cheapest ? streaming_twin(cheapest, sources_kept(root)) : NULL;
+    return cheapest ? lookups_for_few_rows(cheapest) : NULL;
 }
 
 Path *

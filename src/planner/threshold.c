@@ -1,15 +1,12 @@
 /* Finds the filters of an index scan that put an upper bound on its own distance. */
 #include "postgres.h"
 
-#include <float.h>
 #include <math.h>
 
 #include "access/skey.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
 
@@ -49,13 +46,6 @@ comparison_sign(Oid function)
     }
 }
 
-static bool
-constant_during_scan(Node *expression)
-{
-    return !contain_var_clause(expression) && !contain_subplans(expression) &&
-           !contain_volatile_functions(expression);
-}
-
 /* Matches "side < bound", or "side > bound" if the sign is negative. */
 static Threshold *
 match_threshold(IndexScanState *scan, Expr *side, Expr *bound, int sign)
@@ -65,7 +55,7 @@ match_threshold(IndexScanState *scan, Expr *side, Expr *bound, int sign)
 
     if (!distance_term_match(side, distance->opfuncid, &term) || term.scale * sign < 0 ||
         !distance_term_orient(&term, linitial(distance->args)) ||
-        !constant_during_scan((Node *) term.right) || !constant_during_scan((Node *) bound))
+        !expression_is_fixed((Node *) term.right) || !expression_is_fixed((Node *) bound))
         return NULL;
 
     Threshold *threshold = palloc(sizeof(Threshold));
@@ -121,10 +111,8 @@ max_distance(const Threshold *threshold, const ScanKeyData *order, ExprContext *
         return -INFINITY;
 
     double bound = threshold->bound_is_float4 ? DatumGetFloat4(datum) : DatumGetFloat8(datum);
-    const DistanceTerm *term = &threshold->term;
-    double rounding = (fabs(bound) + fabs(term->offset)) / fabs(term->scale) * FLT_EPSILON;
 
-    return isfinite(bound) ? (bound - term->offset) / term->scale + rounding : INFINITY;
+    return distance_term_limit(&threshold->term, bound);
 }
 
 double

@@ -18,6 +18,8 @@
 #define HASH_WORK 0.06      /* hashing a row for a join */
 #define SORT_WORK 0.05      /* offering a row to a sort that keeps few */
 #define LAUNCH_WORK 3000    /* starting parallel workers */
+#define BITMAP_WORK 0.15    /* adding a page to a bitmap, and sorting it */
+#define SIEVE_WORK 0.1      /* fetching a row that has been prefetched, and dropping it */
 #define SEND_WORK 0.2       /* passing a row from a worker to its leader */
 
 typedef struct Estimator
@@ -25,6 +27,7 @@ typedef struct Estimator
     PlannerInfo *root;
     Oid distance_function;
     double distance_work;
+    Relids sieved; /* the tables whose index scans measure their rows in place */
 } Estimator;
 
 typedef struct Work
@@ -32,13 +35,14 @@ typedef struct Work
     double work;
     double scan_work;  /* the part of it that is sequential scans */
     double scan_pages; /* which read these */
+    bool sieved;
 } Work;
 
 static Work
 plus(Work sum, Work part, double times)
 {
     return (Work){sum.work + part.work * times, sum.scan_work + part.scan_work * times,
-                  sum.scan_pages + part.scan_pages * times};
+                  sum.scan_pages + part.scan_pages * times, sum.sieved || part.sieved};
 }
 
 /* The work of checking one row against these RestrictInfos, of which a distance comes last. */
@@ -89,7 +93,11 @@ table_scan_work(const Estimator *estimator, const Path *path)
 
     double rows = clamp_row_est(selectivity * table->tuples);
     double pages = Min(rows, table->pages);
+    double sorting = IsA(path, IndexPath) ? 0 : rows * ROW_WORK + pages * BITMAP_WORK;
 
+    if (bms_is_subset(table->relids, estimator->sieved))
+        return (Work){PROBE_WORK + sorting + rows * (SIEVE_WORK + estimator->distance_work / 3),
+                      .sieved = true};
     return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share};
 }
 
@@ -120,12 +128,14 @@ join_work(const Estimator *estimator, const JoinPath *join)
 {
     Path *outer = join->outerjoinpath;
     Path *inner = join->innerjoinpath;
-    Work work = path_work(estimator, outer);
+    Estimator unsieved = {estimator->root, estimator->distance_function, estimator->distance_work};
+    Work work = path_work(IsA(join, MergePath) ? &unsieved : estimator, outer);
+    bool inner_streams = join->jointype == JOIN_INNER && !path_input(inner);
 
     if (IsA(join, NestPath))
-        return plus(work, loop_work(estimator, join), outer->rows);
+        return plus(work, loop_work(inner_streams ? estimator : &unsieved, join), outer->rows);
     work.work += (outer->rows + inner->rows) * HASH_WORK;
-    return plus(work, path_work(estimator, inner), 1);
+    return plus(work, path_work(&unsieved, inner), 1);
 }
 
 /* The work of running a path to its end, leaving aside its output columns. */
@@ -215,20 +225,50 @@ estimate_search(PlannerInfo *root, Path *path, List *scans)
     return search;
 }
 
+/* A Sort that cannot tell how many rows are wanted gives no cutoff. */
+static Relids
+sievable_tables(const PlannerInfo *root, List *scans)
+{
+    const Query *query = root->parse;
+    Relids tables = NULL;
+    ListCell *cell;
+
+    if (query->rowMarks || query->hasWindowFuncs || query->distinctClause ||
+        query->limitOption == LIMIT_OPTION_WITH_TIES)
+        return NULL;
+    foreach (cell, scans)
+    {
+        const SpineScan *scan = lfirst(cell);
+        const Var *column = linitial(linitial_node(OpExpr, scan->path->indexorderbys)->args);
+
+        if (scan->root == root && IsA(column, Var) && column->vartypmod > 0)
+            tables = bms_add_member(tables, (int) scan->path->path.parent->relid);
+    }
+    return tables;
+}
+
 ExactEstimate
 estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate *search)
 {
     Estimator estimator = estimator_for(root, scans, search);
-    Work work = path_work(&estimator, input);
     bool parallel = IsA(input, GatherPath);
     int processes = parallel ? ((GatherPath *) input)->num_workers + 1 : 1;
 
+    if (!parallel && !search->scans.toasted)
+        estimator.sieved = sievable_tables(root, scans);
+
+    Work work = path_work(&estimator, input);
+
     return (ExactEstimate){
+        .function = estimator.distance_function,
         .input_work = work.work,
         .input_pages = work.scan_work > work.work / 2 ? work.scan_pages : 0,
         .rows = search->rows,
         .eager = parallel || !search->scans.toasted,
-        .row_work = estimator.distance_work / processes + SORT_WORK + (parallel ? SEND_WORK : 0),
+        .sieved = work.sieved,
+        .row_work = work.sieved ? 0
+                                : estimator.distance_work / processes + SORT_WORK +
+                                      (parallel ? SEND_WORK : 0),
     };
 }
 

@@ -19,10 +19,12 @@ typedef struct SearchEstimate
 /* An exact plan reads its input, then computes each row's distance and sorts. */
 typedef struct ExactEstimate
 {
+    Oid function; /* the distance */
     double input_work;
     double input_pages; /* if it is mostly sequential scans, the pages that they read; or 0 */
     double rows;
     bool eager;      /* the input computes the distances, as putting them off would save nothing */
+    bool sieved;     /* and drops nearly all rows in its scans */
     double row_work; /* the distance and the sort, for each row */
 } ExactEstimate;
 

@@ -14,7 +14,6 @@
 #include "storage/index.h"
 
 #define MAX_HINTS (1 << 20)
-#define CPU_LINE 64
 
 /* ReadRecentBuffer does not count as a use, so below this count a page goes through ReadBuffer. */
 #define MIN_USAGE_COUNT 2
@@ -69,7 +68,7 @@ pin_hinted(Relation relation, BlockNumber block, Buffer hint)
     return true;
 }
 
-/* The file never shrinks, so its last known size will do for all but the newest blocks. */
+/* The last known size will do for all but the newest blocks, as truncation invalidates it. */
 static bool
 block_exists(Relation relation, BlockNumber block)
 {
@@ -82,7 +81,7 @@ block_exists(Relation relation, BlockNumber block)
 static Buffer
 read_checked(Relation relation, BlockNumber block)
 {
-    if (!block_exists(relation, block))
+    if (relation->rd_index != NULL && !block_exists(relation, block))
         index_damaged(&(HnswIndex){.relation = relation},
                       "a link leads to block %u, beyond the end of the file", block);
     return ReadBuffer(relation, block);
@@ -167,16 +166,10 @@ buffer_locate(Relation relation, BlockNumber block, int offset, int bytes)
     __builtin_prefetch((char *) BufferGetBlock(*hint) + offset + bytes - 1);
 }
 
-void
-buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes)
+const char *
+buffer_guess_page(Relation relation, BlockNumber block)
 {
     Buffer hint = RelationUsesLocalBuffers(relation) ? InvalidBuffer : *hint_for(relation, block);
 
-    if (!seems_to_hold(hint, block))
-        return;
-
-    const char *page = BufferGetBlock(hint);
-
-    for (int at = offset & -CPU_LINE; at < offset + bytes; at += CPU_LINE)
-        __builtin_prefetch(page + at);
+    return seems_to_hold(hint, block) ? BufferGetBlock(hint) : NULL;
 }

@@ -11,7 +11,7 @@ extern Buffer buffer_pin(Relation relation, BlockNumber block);
 /* Starts to load what a pin will touch and the ends of these bytes, from disk if need be. */
 extern void buffer_locate(Relation relation, BlockNumber block, int offset, int bytes);
 
-/* Starts to bring these bytes of a located block into the CPU's cache. */
-extern void buffer_prefetch(Relation relation, BlockNumber block, int offset, int bytes);
+/* Where a located block probably is, or NULL.  Nothing read there may be trusted. */
+extern const char *buffer_guess_page(Relation relation, BlockNumber block);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "miscadmin.h"
 
+#include "kernels/prefetch.h"
 #include "storage/buffers.h"
 #include "storage/page.h"
 #include "storage/reader.h"
@@ -60,8 +61,10 @@ static void
 source_prefetch(NodeSource *source, SlotId id, int bytes)
 {
     const HnswIndex *index = ((Reader *) source)->index;
+    const char *page = buffer_guess_page(index->relation, slot_block(id));
 
-    buffer_prefetch(index->relation, slot_block(id), slot_offset(index, PAGE_NODES, id), bytes);
+    if (page != NULL)
+        prefetch_bytes(page + slot_offset(index, PAGE_NODES, id), bytes);
 }
 
 void
