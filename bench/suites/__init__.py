@@ -14,6 +14,7 @@ NAMES = (
     "compact",
     "memory",
     "filters",
+    "choices",
     "scale",
     "tenants",
     "types",

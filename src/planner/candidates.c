@@ -9,7 +9,6 @@
 
 #include "compat.h"
 #include "planner/candidates.h"
-#include "planner/sieve.h"
 #include "planner/wrapper.h"
 
 #define NODE_NAME "HnswCandidates"
@@ -129,7 +128,7 @@ candidates_path(RelOptInfo *rel, Path *input)
 
 /* A node whose parameters changed puts off its rescan until it is read, which would be too late. */
 Candidates *
-candidates_restart(PlanState *plan, Oid function)
+candidates_restart(PlanState *plan, SieveRules rules)
 {
     const PlanState *parent;
 
@@ -150,7 +149,7 @@ candidates_restart(PlanState *plan, Oid function)
     if (IsA(parent, SortState))
         cutoff_restart(&self->cutoff, (const SortState *) parent);
     if (self->cutoff.best && !self->was_restarted)
-        sieve_attach(&self->sieve, self->input, &self->cutoff, function);
+        sieve_attach(&self->sieve, self->input, &self->cutoff, rules);
     self->was_restarted = true;
     self->dropped_earlier += self->sieve.dropped;
     sieve_restart(&self->sieve);

@@ -8,6 +8,8 @@
 #include "nodes/execnodes.h"
 #include "nodes/pathnodes.h"
 
+#include "planner/sieve.h"
+
 typedef struct Candidates Candidates;
 
 typedef struct ReadAhead
@@ -24,7 +26,7 @@ extern Path *candidates_path(RelOptInfo *rel, Path *input);
 
 /* Rescans an exact plan down to its HnswCandidates, and returns that.  The function is the
  * distance. */
-extern Candidates *candidates_restart(PlanState *plan, Oid function);
+extern Candidates *candidates_restart(PlanState *plan, SieveRules rules);
 
 /* Reads one more row ahead, if there is one. */
 extern void candidates_advance(Candidates *self);

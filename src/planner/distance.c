@@ -69,6 +69,7 @@ rescale(DistanceTerm *term, double scale, double offset)
 {
     term->scale *= scale;
     term->offset = term->offset * scale + offset;
+    term->widest_offset = fmax(term->widest_offset, fabs(term->offset / term->scale));
     return isnormal(term->scale) && isfinite(term->offset);
 }
 
@@ -142,7 +143,7 @@ distance_term_orient(DistanceTerm *term, const Expr *value)
 double
 distance_term_limit(const DistanceTerm *term, double value)
 {
-    double rounding = (fabs(value) + fabs(term->offset)) / fabs(term->scale) * FLT_EPSILON;
+    double rounding = (fabs(value / term->scale) + term->widest_offset) * FLT_EPSILON;
 
     return isfinite(value) ? (value - term->offset) / term->scale + rounding : INFINITY;
 }

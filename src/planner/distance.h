@@ -11,6 +11,7 @@ typedef struct DistanceTerm
     Expr *right;
     double scale; /* never zero */
     double offset;
+    double widest_offset; /* on the way to that, as a distance; it bounds the rounding */
 } DistanceTerm;
 
 /* Whether the expression is such a term in the operator that has this function. */

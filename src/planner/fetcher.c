@@ -16,6 +16,10 @@
 /* So many rows load into the CPU's cache while one is read. */
 #define ROWS_LOADING 4
 
+/* A TID with no row for anyone adds to the deadness, and any other takes one from it. */
+#define DEAD_TID_WEIGHT 4
+#define HIGH_DEADNESS 16
+
 typedef struct BitmapCursor
 {
     BitmapIterator *iterator;
@@ -131,7 +135,10 @@ fill_queue(Fetcher *fetcher)
 {
     Relation table = fetcher->node->ss_currentRelation;
 
-    while (!fetcher->ended && fetcher->queued - fetcher->taken < FETCHER_DEPTH)
+    /* An index can mark only its last TID as dead. */
+    uint64 depth = fetcher->deadness > HIGH_DEADNESS ? 1 : FETCHER_DEPTH;
+
+    while (!fetcher->ended && fetcher->queued - fetcher->taken < depth)
     {
         QueuedRow *row = &fetcher->queue[fetcher->queued % FETCHER_DEPTH];
 
@@ -168,7 +175,20 @@ advance(Fetcher *fetcher)
         ReleaseBuffer(fetcher->buffer);
     fetcher->buffer = InvalidBuffer;
     fetcher->buffer = buffer_pin(fetcher->node->ss_currentRelation, fetcher->row.block);
+    heap_page_prune_opt(fetcher->node->ss_currentRelation, fetcher->buffer);
     return true;
+}
+
+static void
+tell_index(Fetcher *fetcher, bool all_dead)
+{
+    IndexScanDesc scan = ((IndexScanState *) fetcher->node)->iss_ScanDesc;
+
+    if (scan->xactStartedInRecovery)
+        return;
+    fetcher->deadness = all_dead ? Min(fetcher->deadness + DEAD_TID_WEIGHT, 2 * HIGH_DEADNESS)
+                                 : Max(fetcher->deadness - 1, 0);
+    scan->kill_prior_tuple = all_dead && !fetcher->ended && fetcher->taken == fetcher->queued;
 }
 
 /* A whole page is read as if each of its items were a TID.  Only a chain's first finds its row. */
@@ -177,6 +197,7 @@ find_visible_version(Fetcher *fetcher)
 {
     ScanState *node = fetcher->node;
     ItemPointerData tid;
+    bool all_dead;
 
     LockBuffer(fetcher->buffer, BUFFER_LOCK_SHARE);
     if (fetcher->row.offset == InvalidOffsetNumber)
@@ -186,10 +207,13 @@ find_visible_version(Fetcher *fetcher)
     }
     ItemPointerSet(&tid, fetcher->row.block, fetcher->row.offset);
 
-    bool found = heap_hot_search_buffer(&tid, node->ss_currentRelation, fetcher->buffer,
-                                        node->ps.state->es_snapshot, &fetcher->tuple, NULL, true);
+    bool found =
+        heap_hot_search_buffer(&tid, node->ss_currentRelation, fetcher->buffer,
+                               node->ps.state->es_snapshot, &fetcher->tuple, &all_dead, true);
 
     LockBuffer(fetcher->buffer, BUFFER_LOCK_UNLOCK);
+    if (!fetcher->bitmap)
+        tell_index(fetcher, !found && all_dead);
     return found;
 }
 

@@ -33,6 +33,7 @@ typedef struct Fetcher
     uint64 queued;
     uint64 loading;
     uint64 taken;
+    int deadness; /* of the latest TIDs */
     struct BitmapCursor *bitmap;
 } Fetcher;
 

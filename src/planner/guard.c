@@ -72,7 +72,7 @@ start_standby(Guard *self)
         return;
     if (!self->standby)
         open_standby(self);
-    self->candidates = candidates_restart(&self->standby->ps, self->odds.exact.function);
+    self->candidates = candidates_restart(&self->standby->ps, self->odds.exact.sieve);
 }
 
 static const ReadAhead *

@@ -53,7 +53,7 @@ sieved_scan_of(const ScanState *node)
 }
 
 /*
- * Rows are measured before any filter or policy has passed them, so measuring must not be able to
+ * Rows are measured before any filter has passed them, so measuring must not be able to
  * fail.  It can only for a query whose dimensions are not those that the column declares.
  */
 static void
@@ -66,7 +66,7 @@ read_query(SievedScan *scan)
 
     if (!scan->query_source)
     {
-        fmgr_info(scan->sieve->function, &scan->distance);
+        fmgr_info(scan->sieve->rules.function, &scan->distance);
         scan->query_source = ExecInitExpr(scan->term.right, node);
     }
 
@@ -105,7 +105,8 @@ is_farther(SievedScan *scan, double limit)
     Datum value = heap_getattr(&scan->fetcher.tuple, ((const Var *) scan->term.left)->varattno,
                                RelationGetDescr(node->ss_currentRelation), &is_null);
 
-    if (is_null || VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
+    if (is_null || VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value) ||
+        (scan->sieve->rules.has_policies && scan->fetcher.row.recheck))
         return false;
 
     MemoryContext caller = MemoryContextSwitchTo(node->ps.ps_ExprContext->ecxt_per_tuple_memory);
@@ -178,7 +179,7 @@ take_over(Sieve *sieve, ScanState *node, const DistanceTerm *term)
 static bool
 match_key(const Sieve *sieve, Expr *key, DistanceTerm *term)
 {
-    return distance_term_match(key, sieve->function, term) &&
+    return distance_term_match(key, sieve->rules.function, term) &&
            (term->scale < 0) == sieve->cutoff->order.ssup_reverse &&
            (IsA(term->left, Var) || distance_term_orient(term, term->right)) &&
            expression_is_fixed((Node *) term->right);
@@ -232,16 +233,17 @@ follow(Sieve *sieve, PlanState *node, AttrNumber position, const DistanceTerm *f
     else if (IsA(node, AppendState))
         for (int i = 0; i < ((AppendState *) node)->as_nplans; i++)
             follow(sieve, ((AppendState *) node)->appendplans[i], source->varattno, found);
-    else if (found && source->vartypmod > 0 && fetcher_supports(node))
+    else if (found && source->vartypmod > 0 && fetcher_supports(node) &&
+             !(sieve->rules.has_policies && node->qual))
         take_over(sieve, (ScanState *) node, &term);
 }
 
 void
-sieve_attach(Sieve *sieve, PlanState *plan, const Cutoff *cutoff, Oid function)
+sieve_attach(Sieve *sieve, PlanState *plan, const Cutoff *cutoff, SieveRules rules)
 {
     MemoryContext caller = MemoryContextSwitchTo(plan->state->es_query_cxt);
 
-    *sieve = (Sieve){.cutoff = cutoff, .function = function};
+    *sieve = (Sieve){.cutoff = cutoff, .rules = rules};
     follow(sieve, plan, cutoff->order.ssup_attno, NULL);
     MemoryContextSwitchTo(caller);
 }

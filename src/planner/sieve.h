@@ -7,18 +7,28 @@
 
 #include "planner/cutoff.h"
 
+/* What the planner tells the sieve. */
+typedef struct SieveRules
+{
+    Oid function; /* the distance */
+
+    /* EXPLAIN's counts would show how far a hidden row is, so only rows sure to pass are measured.
+     */
+    bool has_policies;
+} SieveRules;
+
 /* Starts as zeroes, and then has no scans. */
 typedef struct Sieve
 {
     const Cutoff *cutoff;
-    Oid function; /* the distance */
+    SieveRules rules;
     List *scans;
     int64 dropped;
     int64 passed;
 } Sieve;
 
 /* Takes over the scans whose rows give the cutoff's key.  The plan must not have been read yet. */
-extern void sieve_attach(Sieve *sieve, PlanState *plan, const Cutoff *cutoff, Oid function);
+extern void sieve_attach(Sieve *sieve, PlanState *plan, const Cutoff *cutoff, SieveRules rules);
 
 /* Clears the counts, and forgets the query's vector. */
 extern void sieve_restart(Sieve *sieve);

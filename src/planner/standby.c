@@ -50,6 +50,18 @@ tables_allow_two_plans(const PlannerInfo *root)
     return true;
 }
 
+/* From PostgreSQL 17, making a join of partitions into a plan rewrites the paths that it shares. */
+static bool
+joins_allow_two_plans(const PlannerInfo *root)
+{
+    ListCell *cell;
+
+    foreach (cell, root->join_rel_list)
+        if (lfirst_node(RelOptInfo, cell)->consider_partitionwise_join)
+            return false;
+    return true;
+}
+
 /*
  * Two plans would share the state of a sub-select or a CTE.  When an outer row changes its
  * parameters, only the plan that notices first would start afresh.
@@ -73,7 +85,7 @@ Path *
 standby_input(PlannerInfo *root)
 {
     if (!enable_sort || has_correlated_state(root) || root->parse->hasTargetSRFs ||
-        !tables_allow_two_plans(root))
+        !tables_allow_two_plans(root) || !joins_allow_two_plans(root))
         return NULL;
 
     Path *cheapest = cheapest_exact_path(root, sources_kept(root));

@@ -71,6 +71,33 @@ filter_work(const Estimator *estimator, List *restrictions)
     return work + passing * distances * estimator->distance_work;
 }
 
+/* A policy, or a security barrier around this query level, may hide rows. */
+static bool
+has_policies(const PlannerInfo *root)
+{
+    for (; root; root = root->parent_root)
+    {
+        ListCell *cell;
+
+        foreach (cell, root->parse->rtable)
+            if (lfirst_node(RangeTblEntry, cell)->securityQuals ||
+                lfirst_node(RangeTblEntry, cell)->security_barrier)
+                return true;
+    }
+    return false;
+}
+
+static bool
+is_sieved(const Estimator *estimator, const Path *path)
+{
+    bool only_index_filters =
+        IsA(path, IndexPath) && list_length(((const IndexPath *) path)->indexclauses) >=
+                                    list_length(path->parent->baserestrictinfo);
+
+    return bms_is_subset(path->parent->relids, estimator->sieved) &&
+           (only_index_filters || !has_policies(estimator->root));
+}
+
 static Work
 table_scan_work(const Estimator *estimator, const Path *path)
 {
@@ -95,7 +122,7 @@ table_scan_work(const Estimator *estimator, const Path *path)
     double pages = Min(rows, table->pages);
     double sorting = IsA(path, IndexPath) ? 0 : rows * ROW_WORK + pages * BITMAP_WORK;
 
-    if (bms_is_subset(table->relids, estimator->sieved))
+    if (is_sieved(estimator, path))
         return (Work){PROBE_WORK + sorting + rows * (SIEVE_WORK + estimator->distance_work / 3),
                       .sieved = true};
     return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share};
@@ -260,7 +287,7 @@ estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate
     Work work = path_work(&estimator, input);
 
     return (ExactEstimate){
-        .function = estimator.distance_function,
+        .sieve = {estimator.distance_function, has_policies(root)},
         .input_work = work.work,
         .input_pages = work.scan_work > work.work / 2 ? work.scan_pages : 0,
         .rows = search->rows,

@@ -5,6 +5,7 @@
 #include "nodes/pathnodes.h"
 
 #include "am/cost.h"
+#include "planner/sieve.h"
 
 /* Plain numbers, so that a plan can carry them to the executor. */
 typedef struct SearchEstimate
@@ -19,7 +20,7 @@ typedef struct SearchEstimate
 /* An exact plan reads its input, then computes each row's distance and sorts. */
 typedef struct ExactEstimate
 {
-    Oid function; /* the distance */
+    SieveRules sieve;
     double input_work;
     double input_pages; /* if it is mostly sequential scans, the pages that they read; or 0 */
     double rows;

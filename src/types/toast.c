@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
 #include "access/detoast.h"
 #include "access/genam.h"
 #include "access/heapam.h"
@@ -14,6 +16,7 @@
 #include "access/relscan.h"
 #include "access/toast_internals.h"
 #include "executor/executor.h"
+#include "storage/bufmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
@@ -22,7 +25,10 @@
 #include "types/toast.h"
 
 /* Reading past this many values in the index costs less than a descent. */
-#define NEARBY_VALUES 16
+#define NEARBY_VALUES 8
+
+#define LISTED_VALUES 48
+#define MAX_LISTED 256
 
 enum
 {
@@ -30,6 +36,12 @@ enum
     COLUMN_CHUNK,
     COLUMN_BYTES,
 };
+
+typedef struct Chunk
+{
+    Oid value;
+    ItemPointerData tid;
+} Chunk;
 
 typedef struct ToastReader
 {
@@ -41,8 +53,13 @@ typedef struct ToastReader
     int index_count;
     SnapshotData snapshot;
     SysScanDesc scan;
+    ScanKeyData range[2];
     Oid last_value;
-    bool reads_on; /* the scan goes beyond last_value */
+
+    /* In order: the last value's chunks and, if values are being read in order, those after it. */
+    Chunk *chunks;
+    int count;
+    int next;
 } ToastReader;
 
 static ExecutorRun_hook_type next_run_hook;
@@ -56,6 +73,7 @@ close_table(ToastReader *reader)
     systable_endscan_ordered(reader->scan);
     toast_close_indexes(reader->indexes, reader->index_count, AccessShareLock);
     table_close(reader->table, AccessShareLock);
+    pfree(reader->chunks);
     reader->table = NULL;
 }
 
@@ -75,8 +93,6 @@ belongs_to_query(const EState *executor, Oid toast_table)
 static bool
 open_table(ToastReader *reader, Oid toast_table)
 {
-    ScanKeyData key;
-
     if (reader->table != NULL && RelationGetRelid(reader->table) == toast_table)
         return true;
     if (!belongs_to_query(reader->executor, toast_table))
@@ -88,77 +104,89 @@ open_table(ToastReader *reader, Oid toast_table)
         toast_open_indexes(reader->table, AccessShareLock, &reader->indexes, &reader->index_count);
 
     copy_toast_snapshot(&reader->snapshot);
-    ScanKeyInit(&key, COLUMN_VALUE, BTEqualStrategyNumber, F_OIDEQ, InvalidOid);
+    ScanKeyInit(&reader->range[0], COLUMN_VALUE, BTGreaterEqualStrategyNumber, F_OIDGE, InvalidOid);
+    ScanKeyInit(&reader->range[1], COLUMN_VALUE, BTLessEqualStrategyNumber, F_OIDLE, InvalidOid);
     reader->scan = systable_beginscan_ordered(reader->table, reader->indexes[valid],
-                                              &reader->snapshot, 1, &key);
+                                              &reader->snapshot, 2, reader->range);
     reader->scan->iscan->xs_want_itup = true;
+    reader->chunks = palloc(MAX_LISTED * sizeof(Chunk));
     reader->last_value = InvalidOid;
-    reader->reads_on = false;
+    reader->count = reader->next = 0;
     return true;
 }
 
+/* Lists the chunks of these values, and leaves no page pinned for VACUUM to wait on. */
 static void
-seek(ToastReader *reader, Oid value)
-{
-    bool nearby = value > reader->last_value && value - reader->last_value <= NEARBY_VALUES;
-    ScanKeyData key;
-
-    reader->last_value = value;
-    if (nearby && reader->reads_on)
-        return;
-    ScanKeyInit(&key, COLUMN_VALUE, nearby ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber,
-                nearby ? F_OIDGE : F_OIDEQ, ObjectIdGetDatum(value));
-    index_rescan(reader->scan->iscan, &key, 1, NULL, 0);
-    reader->reads_on = nearby;
-}
-
-/* The bytes of the value's next chunk, if that has this number. */
-static const struct varlena *
-next_chunk(ToastReader *reader, Oid value, int32 number)
+list_chunks(ToastReader *reader, Oid first, Oid last)
 {
     IndexScanDesc scan = reader->scan->iscan;
-    TupleTableSlot *row = reader->scan->slot;
+    ItemPointer tid;
     bool is_null;
 
-    do
-    {
-        if (index_getnext_tid(scan, ForwardScanDirection) == NULL)
-            return NULL;
-    } while (DatumGetObjectId(
-                 index_getattr(scan->xs_itup, COLUMN_VALUE, scan->xs_itupdesc, &is_null)) < value);
-    if (!index_fetch_heap(scan, row))
-        return NULL;
+    reader->range[0].sk_argument = ObjectIdGetDatum(first);
+    reader->range[1].sk_argument = ObjectIdGetDatum(last);
+    index_rescan(scan, reader->range, 2, NULL, 0);
+    reader->count = reader->next = 0;
+    while (reader->count < MAX_LISTED && (tid = index_getnext_tid(scan, ForwardScanDirection)))
+        reader->chunks[reader->count++] = (Chunk){
+            DatumGetObjectId(
+                index_getattr(scan->xs_itup, COLUMN_VALUE, scan->xs_itupdesc, &is_null)),
+            *tid,
+        };
+    if (reader->count == MAX_LISTED)
+        index_rescan(scan, reader->range, 2, NULL, 0);
+}
 
-    Datum bytes = slot_getattr(row, COLUMN_BYTES, &is_null);
+/* Whether the list goes on with this many chunks of the value, once earlier ones are skipped. */
+static bool
+is_listed(ToastReader *reader, Oid value, int chunks)
+{
+    while (reader->next < reader->count && reader->chunks[reader->next].value < value)
+        reader->next++;
+    return reader->next + chunks <= reader->count && reader->chunks[reader->next].value == value;
+}
 
-    if (is_null || DatumGetObjectId(row->tts_values[COLUMN_VALUE - 1]) != value ||
-        DatumGetInt32(row->tts_values[COLUMN_CHUNK - 1]) != number)
-        return NULL;
-    return (const struct varlena *) DatumGetPointer(bytes);
+/* The list may be stale, so the row must say that it is the chunk wanted. */
+static bool
+copy_chunk(ToastReader *reader, Oid value, int32 number, char *bytes, Size length)
+{
+    HeapTupleData row = {.t_self = reader->chunks[reader->next++].tid};
+    Datum columns[COLUMN_BYTES];
+    bool nulls[COLUMN_BYTES];
+    Buffer buffer;
+
+    if (!heap_fetch(reader->table, &reader->snapshot, &row, &buffer, false))
+        return false;
+    heap_deform_tuple(&row, RelationGetDescr(reader->table), columns, nulls);
+
+    const struct varlena *chunk = (struct varlena *) DatumGetPointer(columns[COLUMN_BYTES - 1]);
+    bool is_wanted = !HeapTupleHasNulls(&row) &&
+                     DatumGetObjectId(columns[COLUMN_VALUE - 1]) == value &&
+                     DatumGetInt32(columns[COLUMN_CHUNK - 1]) == number &&
+                     !VARATT_IS_EXTENDED(chunk) && VARSIZE(chunk) - VARHDRSZ == length;
+
+    if (is_wanted)
+        memcpy(bytes, VARDATA(chunk), length);
+    ReleaseBuffer(buffer);
+    return is_wanted;
 }
 
 static bool
-read_chunks(ToastReader *reader, Oid value, char *bytes, Size size)
+read_value(ToastReader *reader, Oid value, char *bytes, Size size)
 {
-    seek(reader, value);
-    for (int32 number = 0; size > 0; number++)
-    {
-        const struct varlena *chunk = next_chunk(reader, value, number);
-        Size length = Min(size, TOAST_MAX_CHUNK_SIZE);
+    int chunks = (int) ((size - 1) / TOAST_MAX_CHUNK_SIZE + 1);
+    bool nearby = value > reader->last_value && value - reader->last_value <= NEARBY_VALUES;
 
-        if (chunk == NULL || VARATT_IS_EXTENDED(chunk) || VARSIZE(chunk) - VARHDRSZ != length)
-        {
-            reader->reads_on = false;
+    reader->last_value = value;
+    if (!is_listed(reader, value, chunks))
+        list_chunks(reader, value, nearby ? value + Min(LISTED_VALUES, OID_MAX - value) : value);
+    if (!is_listed(reader, value, chunks))
+        return false;
+    for (Size done = 0; done < size; done += TOAST_MAX_CHUNK_SIZE)
+        if (!copy_chunk(reader, value, (int32) (done / TOAST_MAX_CHUNK_SIZE), bytes + done,
+                        Min(size - done, TOAST_MAX_CHUNK_SIZE)))
             return false;
-        }
-        memcpy(bytes, VARDATA(chunk), length);
-        bytes += length;
-        size -= length;
-    }
-
-    /* A scan that has ended holds no pin for VACUUM to wait on. */
-    ExecClearTuple(reader->scan->slot);
-    return reader->reads_on || !index_getnext_tid(reader->scan->iscan, ForwardScanDirection);
+    return true;
 }
 
 struct varlena *
@@ -178,7 +206,7 @@ toast_fetch(struct varlena *value)
     struct varlena *result = palloc(VARHDRSZ + size);
     MemoryContext caller = MemoryContextSwitchTo(reader->executor->es_query_cxt);
     bool complete = open_table(reader, pointer.va_toastrelid) &&
-                    read_chunks(reader, pointer.va_valueid, VARDATA(result), size);
+                    read_value(reader, pointer.va_valueid, VARDATA(result), size);
 
     MemoryContextSwitchTo(caller);
     SET_VARSIZE(result, VARHDRSZ + size);

@@ -173,13 +173,36 @@ def test_rows_that_the_filter_excludes_raise_no_error(db):
     )
 
 
-def test_a_policy_hides_near_rows(db):
+@pytest.mark.parametrize(("policy", "drops"), [("id % 2 = 1", False), ("g < 10", True)])
+def test_no_row_that_a_policy_hides_is_measured(db, policy, drops):
     db.execute(
-        """CREATE ROLE sieved; GRANT SELECT ON t TO sieved;
-        ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON t USING (id % 2 = 1);
+        f"""CREATE ROLE sieved; GRANT SELECT ON t TO sieved;
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON t USING ({policy});
         SET LOCAL ROLE sieved"""
     )
-    assert check(db, f"SELECT id FROM t WHERE g < 10 ORDER BY {DISTANCE} LIMIT 10") > 0
+    query = f"SELECT id FROM t WHERE g < 12 ORDER BY {DISTANCE}, id LIMIT 10"
+    assert (check(db, query) > 0) == drops
+
+
+def test_keys_that_rounding_makes_equal(db):
+    check(db, f"SELECT id FROM t WHERE g < 5 ORDER BY ({DISTANCE}) + 1e18 - 1e18, id DESC LIMIT 3")
+
+
+def test_dead_rows_are_marked_in_the_index(conn):
+    conn.execute(
+        """CREATE TABLE d WITH (autovacuum_enabled = off) AS
+        SELECT i % 500 AS g, ARRAY[i, 0]::vector(2) AS v FROM generate_series(1, 20000) i;
+        CREATE INDEX by_g ON d (g) WITH (deduplicate_items = off);
+        CREATE INDEX ON d USING hnsw (v vector_l2_ops); ANALYZE d"""
+    )
+    conn.execute("DELETE FROM d WHERE g BETWEEN 1 AND 19")
+    query = "SELECT g FROM d WHERE g < 20 ORDER BY v <-> '[0,0]' LIMIT 1"
+    read = "SELECT pg_stat_get_xact_tuples_returned('by_g'::regclass)"
+    assert check(conn, query) > 0
+    with conn.transaction():
+        [(before,)] = rows(conn, read)
+        rows(conn, query, under=WIDE)
+        assert 40 <= rows(conn, read)[0][0] - before < 100
 
 
 def test_a_dropped_row_counts_as_read_under_serializable(server, database):

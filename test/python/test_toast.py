@@ -3,6 +3,8 @@
 import psycopg
 import pytest
 
+from tools.process import wait_until
+
 # Row i holds i in every element, so its L1 distance from the origin is 1,100 i.
 SCHEMA = """
 CREATE FUNCTION filled(i int) RETURNS vector RETURN array_fill(i, '{1100}')::vector;
@@ -100,3 +102,19 @@ def test_a_missing_chunk_is_an_error(db):
     )
     with pytest.raises(psycopg.errors.DataCorrupted, match="chunk number"):
         count_right(db, "t")
+
+
+def test_a_query_that_waits_does_not_hold_up_vacuum(db, server, dbname):
+    db.execute("DELETE FROM t WHERE id > 590; SELECT pg_advisory_lock(1)")
+    with server.connect(dbname) as reader:
+        reader.pgconn.send_query(
+            b"""SELECT v <-> filled(0), CASE id WHEN 5 THEN pg_advisory_lock(1) END
+            FROM t WHERE id <= 5"""
+        )
+        waiting = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)"
+        wait_until(lambda: db.execute(waiting).fetchone()[0], "the query to wait")
+        db.execute("SET statement_timeout = '20s'")
+        db.execute("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) t")
+        db.execute("SELECT pg_advisory_unlock(1)")
+        assert reader.pgconn.get_result().ntuples == 5
+        reader.pgconn.get_result()
