@@ -11,7 +11,7 @@ from bench.report import at_most
 from bench.searchers import K
 from bench.suites import filters
 
-QUERIES = 20
+QUERIES = 10
 # In thousandths of the rows. A tenth of the first is added as well.
 BOUNDS = (1, 3, 10, 30, 100, 300, 1000)
 CONDITIONS = {

@@ -54,7 +54,7 @@ typedef struct ScanControl
 /* Finds the control of a scan, or returns NULL.  The control must outlive the scan's last row. */
 extern ScanControl *(*scan_control_hook)(IndexScanDesc scan);
 
-/* How many of the nearest nodes the search keeps in view in order to return this many rows. */
-extern int scan_width(int64 rows);
+/* How many of the nearest nodes the search keeps in view to return so many rows for a LIMIT. */
+extern int scan_width(int64 rows, int64 limit);
 
 #endif

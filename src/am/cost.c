@@ -20,6 +20,10 @@
 #define NODE_WORK 0.8
 #define PLAIN_NODE_WORK 4
 
+/* The pool and the window of a search this long have outgrown the CPU's cache, which adds this. */
+#define CACHED_NODES 15000
+#define UNCACHED_NODE_WORK 0.8
+
 /* A search expands about this many nodes for each that it keeps in view. */
 #define NODES_PER_WIDTH 2
 
@@ -183,15 +187,15 @@ scan_model(PlannerInfo *root, const IndexPath *path)
 }
 
 double
-search_work(const ScanModel *model, double rows)
+search_work(const ScanModel *model, double rows, double limit)
 {
-    double rows_per_graph = Min(rows, model->members) / model->graphs;
-    double nodes = model->graphs * scan_width((int64) ceil(rows_per_graph)) * NODES_PER_WIDTH;
-    double room = work_mem * 1024.0 * hnsw_scan_mem_multiplier / BYTES_PER_NODE;
+    int64 rows_per_graph = (int64) ceil(Min(rows, model->members) / model->graphs);
+    int width = scan_width(rows_per_graph, (int64) ceil(Min(limit, rows) / model->graphs));
+    double wanted = Min(model->graphs * width * NODES_PER_WIDTH, model->members);
+    double nodes = Min(wanted, work_mem * 1024.0 * hnsw_scan_mem_multiplier / BYTES_PER_NODE);
+    double work = nodes * (model->node_work + Min(nodes / CACHED_NODES, 1) * UNCACHED_NODE_WORK);
 
-    if (Min(nodes, model->members) > room)
-        return room * model->node_work + model->members * SWEEP_WORK;
-    return Min(nodes, model->members) * model->node_work;
+    return nodes < wanted ? work + model->members * SWEEP_WORK : work;
 }
 
 /* The index orders by one distance.  An Incremental Sort above it handles further keys. */
@@ -230,7 +234,7 @@ hnsw_cost_estimate(PlannerInfo *root, IndexPath *path, double loop_count, Cost *
 
     if (query_is_limited(root) || hnsw_iterative_scan == ITERATIVE_SCAN_RELAXED)
     {
-        Cost first_rows = work_to_cost(search_work(&model, ASSUMED_LIMIT));
+        Cost first_rows = work_to_cost(search_work(&model, ASSUMED_LIMIT, ASSUMED_LIMIT));
 
         *startup_cost = first_rows * TOKEN_SHARE;
         *total_cost = reading + first_rows + work_to_cost(model.members * model.node_work);

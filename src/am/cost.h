@@ -41,8 +41,8 @@ extern bool query_is_limited(const PlannerInfo *root);
 /* The path must be an ordered one, on an index of ours. */
 extern ScanModel scan_model(PlannerInfo *root, const IndexPath *path);
 
-/* The work inside the index of returning this many rows by searching. */
-extern double search_work(const ScanModel *model, double rows);
+/* The work inside the index of returning this many rows by searching, for a LIMIT. */
+extern double search_work(const ScanModel *model, double rows, double limit);
 
 extern Cost work_to_cost(double work);
 

@@ -15,11 +15,17 @@
 
 #define MAX_WIDTH (1 << 28)
 
-/* The margin beyond the rows grows with their square root, which keeps recall level. */
+/*
+ * The margin beyond the rows grows with their square root, which keeps recall level.  It also grows
+ * with the rows that the plan drops, since those that it keeps may all lie at the window's far
+ * edge.
+ */
 int
-scan_width(int64 rows)
+scan_width(int64 rows, int64 limit)
 {
-    double margin = Max(hnsw_ef_search - BASE_ROWS, 0) * sqrt((double) rows / BASE_ROWS);
+    double dropped = (double) Max(rows - limit, 0);
+    double margin = Max(hnsw_ef_search - BASE_ROWS, 0) *
+                    (sqrt((double) rows / BASE_ROWS) + dropped / DROPPED_PER_MARGIN);
 
     return (int) Min(Max((double) rows + margin, hnsw_ef_search), MAX_WIDTH);
 }
@@ -277,7 +283,7 @@ finder_start(Finder *finder)
     {
         reader_init(&finder->reader, finder->index);
         reader_start_search(&finder->reader, &finder->search, finder->probe,
-                            scan_width(control->rows_wanted));
+                            scan_width(control->rows_wanted, control->rows_wanted));
         finder->search.pool.memory_limit = finder->memory_limit / 2;
     }
     finder->search.owner = finder;
@@ -299,11 +305,7 @@ widen(Finder *finder, int64 rank)
 
     finder->covered = Max(Max(rank, first), finder->covered + finder->covered / 4);
 
-    /* When the plan drops rows, those that it keeps may all lie at the window's far edge. */
-    double dropped = (double) Max(finder->covered - control->rows_wanted, 0);
-    double margin = dropped * Max(hnsw_ef_search - BASE_ROWS, 0) / DROPPED_PER_MARGIN;
-
-    double width = scan_width(finder->covered) + margin;
+    double width = scan_width(finder->covered, control->rows_wanted);
 
     /* Sparse vectors have few near neighbours to lead a search, so the same recall takes longer. */
     if (finder->index->value_kind == VALUE_SPARSEVEC)

@@ -18,7 +18,7 @@
  * A search that has found nothing may only be crossing a region that the filter excludes.  It is
  * credited with this share of the rows wanted, and so gets that share of the alternative's work.
  */
-#define PATIENCE 0.3
+#define PATIENCE 0.2
 
 /* What the standby has cost and will cost, going by the part of its input that has been read. */
 typedef struct Outlook
@@ -30,12 +30,28 @@ typedef struct Outlook
     bool measured; /* the count of rows owes nothing to the planner's estimate of it */
 } Outlook;
 
-/* Progress is in pages for a sequential scan, and otherwise in rows, as a share of the estimate. */
+/*
+ * The share of the input that has been read, going by the estimates.  Pages tell that for a
+ * sequential scan.  Otherwise rows do, until they outrun their estimate: then a filter may only be
+ * weaker than was thought, and what counts is the fetches that there must have been.
+ */
+static double
+share_done(const ExactEstimate *exact, const ReadAhead *ahead)
+{
+    if (exact->input_pages > 0)
+        return (double) ahead->blocks / exact->input_pages;
+
+    double by_rows = ahead->rows / exact->rows;
+    double by_fetches = Max(ahead->rows, (double) ahead->blocks) / exact->input_fetches;
+
+    return by_rows > 1 ? by_fetches : Max(by_rows, by_fetches);
+}
+
 static Outlook
 outlook_of(const ExactEstimate *exact, const ReadAhead *ahead)
 {
     bool by_pages = exact->input_pages > 0;
-    double done = by_pages ? ahead->blocks / exact->input_pages : ahead->rows / exact->rows;
+    double done = share_done(exact, ahead);
 
     /* An input that has outrun its estimate is expected to go on for twice the excess. */
     double whole = ahead->complete ? done : Max(1, 3 * done - 2);
@@ -107,7 +123,8 @@ search_remaining(const Odds *odds, const Progress *progress, double rate)
 {
     const ScanControl *counts = &progress->counts;
     double examined = rows_examined(progress);
-    double more = Max(progress->rows_wanted - progress->rows_found, 1) / rate;
+    double wanted = progress->rows_wanted;
+    double more = Max(wanted - progress->rows_found, 1) / rate;
     ScanModel scans = odds->search.scans;
 
     if (counts->nodes_swept > 0)
@@ -118,10 +135,11 @@ search_remaining(const Odds *odds, const Progress *progress, double rate)
     scans.members = Max(odds->search.indexed_rows, examined + more);
 
     /* Some queries need far more nodes for each row than is usual. */
-    double usual = search_work(&scans, Max(examined, progress->rows_wanted));
+    double usual = search_work(&scans, Max(examined, wanted), wanted);
     double difficulty = Max(counts->nodes_expanded * scans.node_work / usual, 1);
 
-    return (search_work(&scans, examined + more) - search_work(&scans, examined)) * difficulty +
+    return (search_work(&scans, examined + more, wanted) - search_work(&scans, examined, wanted)) *
+               difficulty +
            more * odds->search.row_work;
 }
 

@@ -22,6 +22,8 @@
 #define SIEVE_WORK 0.1      /* fetching a row that has been prefetched, and dropping it */
 #define SEND_WORK 0.2       /* passing a row from a worker to its leader */
 
+#define PROBE_PAGES 3
+
 typedef struct Estimator
 {
     PlannerInfo *root;
@@ -35,6 +37,7 @@ typedef struct Work
     double work;
     double scan_work;  /* the part of it that is sequential scans */
     double scan_pages; /* which read these */
+    double fetches;
     bool sieved;
 } Work;
 
@@ -42,7 +45,8 @@ static Work
 plus(Work sum, Work part, double times)
 {
     return (Work){sum.work + part.work * times, sum.scan_work + part.scan_work * times,
-                  sum.scan_pages + part.scan_pages * times, sum.sieved || part.sieved};
+                  sum.scan_pages + part.scan_pages * times, sum.fetches + part.fetches * times,
+                  sum.sieved || part.sieved};
 }
 
 /* The work of checking one row against these RestrictInfos, of which a distance comes last. */
@@ -111,7 +115,7 @@ table_scan_work(const Estimator *estimator, const Path *path)
     {
         double work = (table->pages * PAGE_WORK + table->tuples * per_row) * share;
 
-        return (Work){work, work, table->pages * share};
+        return (Work){work, work, table->pages * share, table->pages * share};
     }
     if (IsA(path, IndexPath))
         selectivity = ((const IndexPath *) path)->indexselectivity;
@@ -124,8 +128,9 @@ table_scan_work(const Estimator *estimator, const Path *path)
 
     if (is_sieved(estimator, path))
         return (Work){PROBE_WORK + sorting + rows * (SIEVE_WORK + estimator->distance_work / 3),
-                      .sieved = true};
-    return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share};
+                      .fetches = PROBE_PAGES + rows, .sieved = true};
+    return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share,
+                  .fetches = PROBE_PAGES + rows * share};
 }
 
 static Work path_work(const Estimator *estimator, Path *path);
@@ -290,6 +295,7 @@ estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate
         .sieve = {estimator.distance_function, has_policies(root)},
         .input_work = work.work,
         .input_pages = work.scan_work > work.work / 2 ? work.scan_pages : 0,
+        .input_fetches = Max(work.fetches, search->rows),
         .rows = search->rows,
         .eager = parallel || !search->scans.toasted,
         .sieved = work.sieved,
@@ -304,7 +310,7 @@ work_of_search(const SearchEstimate *search, double wanted, double qualifying)
 {
     double rows = search->scans.members * Min(wanted / Max(qualifying, 1), 1);
 
-    return search_work(&search->scans, rows) + rows * search->row_work;
+    return search_work(&search->scans, rows, wanted) + rows * search->row_work;
 }
 
 double

@@ -22,7 +22,8 @@ typedef struct ExactEstimate
 {
     SieveRules sieve;
     double input_work;
-    double input_pages; /* if it is mostly sequential scans, the pages that they read; or 0 */
+    double input_pages;   /* if it is mostly sequential scans, the pages that they read; or 0 */
+    double input_fetches; /* of pages and of rows by an index; at least one a row */
     double rows;
     bool eager;      /* the input computes the distances, as putting them off would save nothing */
     bool sieved;     /* and drops nearly all rows in its scans */

@@ -71,6 +71,13 @@ def test_exact_plan_gives_way_when_far_more_rows_qualify_than_estimated(db):
     assert ids(db, query) == [10, 11, 12]
 
 
+def test_a_short_index_scan_goes_on_when_its_other_filter_is_weaker_than_estimated(db):
+    query = f"SELECT id FROM t WHERE id > {ROWS - 200} AND id % 1 = 0 {NEAREST} LIMIT 3"
+    plan = explain(db, query, analyze=True)
+    assert counter(plan, "Exact Scans") == 1
+    assert counter(plan, "Nodes Expanded") < 200
+
+
 @pytest.mark.parametrize("under", [{}, FORCED], ids=["chosen", "forced"])
 def test_each_outer_row_takes_its_own_course(db, under):
     query = f"""SELECT step, id FROM unnest(ARRAY[1, 9000, 2, 30000, 7000, 3]) step, LATERAL
