@@ -177,6 +177,7 @@ candidates_advance(Candidates *self)
     double pass_rate = Min((double) ahead->steps / (double) Max(self->sieve.passed, 1), 1);
 
     ahead->rows = (double) ahead->steps + (double) self->sieve.dropped * pass_rate;
+    ahead->pending = self->sieve.pending;
     if (ahead->complete || !cutoff_admits(&self->cutoff, row))
         return;
     tuplestore_puttupleslot(self->store, row);

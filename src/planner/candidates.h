@@ -14,10 +14,11 @@ typedef struct Candidates Candidates;
 
 typedef struct ReadAhead
 {
-    int64 steps;  /* rows that the input has returned */
-    double rows;  /* those, and the share of the sieve's that would have qualified */
-    int64 held;   /* for the Sort */
-    int64 blocks; /* buffer accesses */
+    int64 steps;   /* rows that the input has returned */
+    double rows;   /* those, and the share of the sieve's that would have qualified */
+    int64 pending; /* rows that an index has named, and that are yet to be fetched */
+    int64 held;    /* for the Sort */
+    int64 blocks;  /* buffer accesses */
     bool complete;
 } ReadAhead;
 

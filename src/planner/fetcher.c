@@ -13,7 +13,8 @@
 #include "planner/fetcher.h"
 #include "storage/buffers.h"
 
-/* So many rows load into the CPU's cache while one is read. */
+/* While one row is read, so many pages are being found, and so many rows load from them. */
+#define PAGES_LOCATING 16
 #define ROWS_LOADING 4
 
 /* A TID with no row for anyone adds to the deadness, and any other takes one from it. */
@@ -58,7 +59,7 @@ stop(Datum argument)
         bitmap_end(fetcher->bitmap->iterator);
         pfree(fetcher->bitmap);
     }
-    *fetcher = (Fetcher){.node = fetcher->node};
+    memset(&fetcher->tuple, 0, offsetof(Fetcher, queue) - offsetof(Fetcher, tuple));
 }
 
 static void
@@ -136,21 +137,22 @@ fill_queue(Fetcher *fetcher)
     Relation table = fetcher->node->ss_currentRelation;
 
     /* An index can mark only its last TID as dead. */
-    uint64 depth = fetcher->deadness > HIGH_DEADNESS ? 1 : FETCHER_DEPTH;
+    uint64 depth = fetcher->deadness > HIGH_DEADNESS ? 1
+                   : fetcher->counts_ahead           ? FETCHER_CAPACITY
+                                                     : PAGES_LOCATING;
 
     while (!fetcher->ended && fetcher->queued - fetcher->taken < depth)
     {
-        QueuedRow *row = &fetcher->queue[fetcher->queued % FETCHER_DEPTH];
+        QueuedRow *row = &fetcher->queue[fetcher->queued % FETCHER_CAPACITY];
 
         fetcher->ended = !(fetcher->bitmap ? next_in_bitmap(fetcher->bitmap, row)
                                            : next_in_index((IndexScanState *) fetcher->node, row));
-        if (fetcher->ended)
-            break;
-        buffer_locate(table, row->block, 0, 1);
-        fetcher->queued++;
+        fetcher->queued += !fetcher->ended;
     }
+    while (fetcher->located < Min(fetcher->queued, fetcher->taken + PAGES_LOCATING))
+        buffer_locate(table, fetcher->queue[fetcher->located++ % FETCHER_CAPACITY].block, 0, 1);
     while (fetcher->loading < Min(fetcher->queued, fetcher->taken + ROWS_LOADING))
-        start_loading(table, &fetcher->queue[fetcher->loading++ % FETCHER_DEPTH]);
+        start_loading(table, &fetcher->queue[fetcher->loading++ % FETCHER_CAPACITY]);
 }
 
 /* Moves to the next TID, and pins its page. */
@@ -167,7 +169,7 @@ advance(Fetcher *fetcher)
     fill_queue(fetcher);
     if (fetcher->taken == fetcher->queued)
         return false;
-    fetcher->row = fetcher->queue[fetcher->taken++ % FETCHER_DEPTH];
+    fetcher->row = fetcher->queue[fetcher->taken++ % FETCHER_CAPACITY];
     fetcher->last_offset = InvalidOffsetNumber;
     if (BufferIsValid(fetcher->buffer) && fetcher->row.block == pinned)
         return true;

@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#define FETCHER_DEPTH 16
+#define FETCHER_CAPACITY 512
 
 typedef struct QueuedRow
 {
@@ -16,10 +16,11 @@ typedef struct QueuedRow
     bool recheck;
 } QueuedRow;
 
-/* Starts as zeroes but for the node. */
+/* Starts as zeroes but for the first two fields. */
 typedef struct Fetcher
 {
     ScanState *node;
+    bool counts_ahead; /* fills the queue, since a TID costs a tenth of its row */
 
     /* The present row, whose page is pinned. */
     HeapTupleData tuple;
@@ -29,12 +30,13 @@ typedef struct Fetcher
 
     bool started; /* since the node's last rescan */
     bool ended;
-    QueuedRow queue[FETCHER_DEPTH];
     uint64 queued;
+    uint64 located;
     uint64 loading;
     uint64 taken;
     int deadness; /* of the latest TIDs */
     struct BitmapCursor *bitmap;
+    QueuedRow queue[FETCHER_CAPACITY];
 } Fetcher;
 
 extern bool fetcher_supports(const PlanState *node);

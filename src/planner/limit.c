@@ -253,6 +253,7 @@ choose(Choice *choice, const RelOptInfo *input)
 
     odds->has_standby = standby_rows && (odds->search.filtered || exact_wins);
     odds->guessed = exact_wins && filter_is_guessed(choice->scans);
+    odds->exact.sieve.counts_ahead = odds->guessed;
     odds->exact_first =
         odds->has_standby && exact_wins && !search_is_worth_a_try(odds, choice->rows_wanted);
     return guarded(choice, standby_rows, exact_wins ? exact_work : choice->search_work);

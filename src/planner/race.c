@@ -24,6 +24,7 @@
 typedef struct Outlook
 {
     double spent;
+    double pending; /* the least that the input has left */
     double input_remaining;
     double remaining; /* the input included */
     double qualifying;
@@ -54,7 +55,8 @@ outlook_of(const ExactEstimate *exact, const ReadAhead *ahead)
     double done = share_done(exact, ahead);
 
     /* An input that has outrun its estimate is expected to go on for twice the excess. */
-    double whole = ahead->complete ? done : Max(1, 3 * done - 2);
+    double known = done + (by_pages ? 0 : (double) ahead->pending / exact->input_fetches);
+    double whole = ahead->complete ? done : Max(1, 3 * known - 2);
     double qualifying = done > 0 ? ahead->rows * whole / done : ahead->complete ? 0 : exact->rows;
     double row_spent = exact->eager ? exact->row_work : HOLD_WORK;
     double row_remaining = exact->eager ? HOLD_WORK : exact->row_work;
@@ -62,6 +64,7 @@ outlook_of(const ExactEstimate *exact, const ReadAhead *ahead)
 
     return (Outlook){
         .spent = exact->input_work * done + ahead->rows * row_spent,
+        .pending = exact->input_work * (known - done),
         .input_remaining = input_remaining,
         .remaining = input_remaining + ahead->held * row_remaining +
                      (qualifying - ahead->rows) * exact->row_work,
@@ -75,7 +78,7 @@ race_open(const Odds *odds, double rows_wanted, const ReadAhead *ahead)
 {
     if (ahead->complete || isinf(rows_wanted))
         return VERDICT_STANDBY;
-    if (ahead->steps == 0 || (ahead->steps % TELLING_ROWS != 0 && ahead->rows <= ahead->steps))
+    if (ahead->steps == 0 || (ahead->steps % TELLING_ROWS != 0 && ahead->pending == 0))
         return VERDICT_READ_AHEAD;
 
     Outlook outlook = outlook_of(&odds->exact, ahead);
@@ -89,7 +92,8 @@ race_open(const Odds *odds, double rows_wanted, const ReadAhead *ahead)
 
     /* If the estimate is a guess or has proved wrong, any number of rows may follow. */
     bool in_doubt = odds->guessed || ahead->rows > 2 * odds->exact.rows;
-    double committed = outlook.spent + (odds->exact.eager ? 0 : ahead->rows * odds->exact.row_work);
+    double committed = outlook.spent + outlook.pending +
+                       (odds->exact.eager ? 0 : ahead->rows * odds->exact.row_work);
 
     return in_doubt && committed > quickest ? VERDICT_SEARCH : VERDICT_READ_AHEAD;
 }

@@ -134,12 +134,14 @@ next_near_row(ScanState *node)
             continue;
         }
         sieve->passed++;
+        sieve->pending = (int64) (scan->fetcher.queued - scan->fetcher.taken);
 
         TupleTableSlot *row = fetcher_store(&scan->fetcher);
 
         if (row)
             return row;
     }
+    sieve->pending = 0;
     return ExecClearTuple(node->ss_ScanTupleSlot);
 }
 
@@ -166,6 +168,7 @@ take_over(Sieve *sieve, ScanState *node, const DistanceTerm *term)
     SievedScan *scan = MemoryContextAllocZero(memory, sizeof(SievedScan));
 
     scan->fetcher.node = node;
+    scan->fetcher.counts_ahead = sieve->rules.counts_ahead;
     scan->sieve = sieve;
     scan->own_code = node->ps.ExecProcNodeReal;
     scan->term = *term;
@@ -253,7 +256,7 @@ sieve_restart(Sieve *sieve)
 {
     ListCell *cell;
 
-    sieve->dropped = sieve->passed = 0;
+    sieve->dropped = sieve->passed = sieve->pending = 0;
     foreach (cell, sieve->scans)
     {
         SievedScan *scan = lfirst(cell);

@@ -15,6 +15,7 @@ typedef struct SieveRules
     /* EXPLAIN's counts would show how far a hidden row is, so only rows sure to pass are measured.
      */
     bool has_policies;
+    bool counts_ahead; /* the number of rows is in doubt */
 } SieveRules;
 
 /* Starts as zeroes, and then has no scans. */
@@ -25,6 +26,7 @@ typedef struct Sieve
     List *scans;
     int64 dropped;
     int64 passed;
+    int64 pending; /* TIDs that the scan last read has taken from its index, and not yet fetched */
 } Sieve;
 
 /* Takes over the scans whose rows give the cutoff's key.  The plan must not have been read yet. */

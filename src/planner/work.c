@@ -24,6 +24,9 @@
 
 #define PROBE_PAGES 3
 
+/* Vectors whose distances take this long are too many to stay in the CPU's cache. */
+#define CACHED_DISTANCE_WORK 1500
+
 typedef struct Estimator
 {
     PlannerInfo *root;
@@ -125,9 +128,11 @@ table_scan_work(const Estimator *estimator, const Path *path)
     double rows = clamp_row_est(selectivity * table->tuples);
     double pages = Min(rows, table->pages);
     double sorting = IsA(path, IndexPath) ? 0 : rows * ROW_WORK + pages * BITMAP_WORK;
+    double uncached = Min(rows * estimator->distance_work / CACHED_DISTANCE_WORK, 1);
 
     if (is_sieved(estimator, path))
-        return (Work){PROBE_WORK + sorting + rows * (SIEVE_WORK + estimator->distance_work / 3),
+        return (Work){PROBE_WORK + sorting +
+                          rows * (SIEVE_WORK + estimator->distance_work * (1 + uncached) / 3),
                       .fetches = PROBE_PAGES + rows, .sieved = true};
     return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share,
                   .fetches = PROBE_PAGES + rows * share};
