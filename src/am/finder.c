@@ -13,6 +13,11 @@
 /* The first search covers at most this many rows, or BASE_ROWS if a threshold may end it. */
 #define MAX_FIRST_ROWS 2000
 
+/* The margin is in proportion to the dimensions that the data spans near the query. */
+#define USUAL_DIMENSIONS 18
+#define LEAST_MARGIN 0.65
+#define MOST_MARGIN 2.5
+
 #define MAX_WIDTH (1 << 28)
 
 /*
@@ -296,33 +301,51 @@ finder_start(Finder *finder)
         finder->state = FINDER_FINISHED;
 }
 
-static void
-widen(Finder *finder, int64 rank)
+/* Returns true if the search came to rest with this share of the usual margin beyond its rows. */
+static bool
+search_with_margin(Finder *finder, double share)
 {
-    const ScanControl *control = finder->control;
-    int64 first =
-        Min(control->rows_wanted, isinf(control->max_distance) ? MAX_FIRST_ROWS : BASE_ROWS);
-
-    finder->covered = Max(Max(rank, first), finder->covered + finder->covered / 4);
-
-    double width = scan_width(finder->covered, control->rows_wanted);
+    double rows = (double) finder->covered;
+    double width =
+        rows + (scan_width(finder->covered, finder->control->rows_wanted) - rows) * share;
 
     /* Sparse vectors have few near neighbours to lead a search, so the same recall takes longer. */
     if (finder->index->value_kind == VALUE_SPARSEVEC)
         width *= 2;
-    search_widen(&finder->search, (int) Min(width, MAX_WIDTH));
+    search_widen(&finder->search, (int) Min(Max(width, finder->search.width), MAX_WIDTH));
+    return run_search(finder);
+}
+
+/* The more alike the distances near a query are, the more of its neighbours a search misses. */
+static bool
+search_as_needed(Finder *finder)
+{
+    const HnswIndex *index = finder->index;
+
+    if (index->value_kind == VALUE_SPARSEVEC ||
+        (index->metric != METRIC_L2 && index->metric != METRIC_COSINE))
+        return search_with_margin(finder, 1);
+    if (!search_with_margin(finder, LEAST_MARGIN))
+        return false;
+
+    double share = search_local_dimensions(&finder->search) / USUAL_DIMENSIONS;
+
+    return search_with_margin(finder, fmin(share, MOST_MARGIN));
 }
 
 void
 finder_cover(Finder *finder, int64 rank)
 {
+    const ScanControl *control = finder->control;
     Search *search = &finder->search;
+    int64 first =
+        Min(control->rows_wanted, isinf(control->max_distance) ? MAX_FIRST_ROWS : BASE_ROWS);
 
     if (finder_covers(finder, rank))
         return;
-    widen(finder, rank);
+    finder->covered = Max(Max(rank, first), finder->covered + finder->covered / 4);
 
-    bool rested = run_search(finder);
+    bool rested = search_as_needed(finder);
 
     if (finder->state == FINDER_SEARCHING && (!rested || search->window.count < search->width))
         sweep(finder);

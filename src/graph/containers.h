@@ -26,6 +26,16 @@ ordered_bits(float value)
     return bits ^ ((bits >> 31) & INT32_MAX);
 }
 
+static inline float
+float_of_ordered(int32_t key)
+{
+    int32_t bits = key ^ ((key >> 31) & INT32_MAX);
+    float value;
+
+    memcpy(&value, &bits, sizeof(value));
+    return value;
+}
+
 /* A binary heap with its smallest item on top. */
 typedef struct Heap
 {

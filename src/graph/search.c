@@ -230,6 +230,25 @@ search_widen(Search *search, int width)
         heap_push(&search->window, &search->allocator, ~heap_pop(&search->outside));
 }
 
+/* Within a ball of d dimensions, a point's mean squared distance is d / (d + 2) of the largest. */
+float
+search_local_dimensions(const Search *search)
+{
+    const Heap *window = &search->window;
+    float farthest = window->count > 0 ? float_of_ordered((int32_t) ~window->items[0]) : 0;
+    float sum = 0;
+    float shortfall = 0;
+
+    for (int i = 1; i < window->count; i++)
+    {
+        float distance = float_of_ordered((int32_t) ~window->items[i]);
+
+        sum += distance;
+        shortfall += farthest - distance;
+    }
+    return shortfall > 0 ? 2 * sum / shortfall : INFINITY;
+}
+
 SlotId
 search_descend(Search *search, uint64_t graph, SlotId entry, int from_level, int to_level)
 {

@@ -87,6 +87,12 @@ extern void search_run(Search *search);
 
 extern void search_widen(Search *search, int width);
 
+/*
+ * The number of dimensions in which evenly spread points would have the window's distances.  Those
+ * must be squared lengths.  It is +Infinity if they are all equal.
+ */
+extern float search_local_dimensions(const Search *search);
+
 /* Descends from an entry on `from_level`, and returns a near node on `to_level` or NO_SLOT. */
 extern SlotId search_descend(Search *search, uint64_t graph, SlotId entry, int from_level,
                              int to_level);

@@ -267,9 +267,26 @@ check_graph(Metric metric, bool compact)
     free(probe);
 }
 
+/* The share of a ball that lies within a radius is that radius to the power of the dimensions. */
+static void
+check_local_dimensions(int dimensions)
+{
+    int64_t items[200];
+    Search search = {.window = {.items = items, .count = 200}};
+
+    for (int i = 0; i < 200; i++)
+        items[i] = ~(int64_t) ordered_bits(7 * powf(1 - i / 200.0F, 2.0F / dimensions));
+
+    float found = search_local_dimensions(&search);
+
+    REQUIRE(fabsf(found / dimensions - 1) < 0.05, "%g for %d", found, dimensions);
+}
+
 static void
 check_all(void)
 {
+    check_local_dimensions(3);
+    check_local_dimensions(40);
     check_pool();
     check_full_pool();
     for (Metric metric = METRIC_L2; metric <= METRIC_L1; metric++)
