@@ -26,7 +26,10 @@ typmod_in(ValueKind kind, FunctionCallInfo fcinfo)
 static Datum
 cast_value(ValueKind target, FunctionCallInfo fcinfo, ValueKind source)
 {
-    void *value = value_detoast(PG_GETARG_DATUM(0));
+    SmallValue room;
+    void *value = source == VALUE_SPARSEVEC && target != source
+                      ? value_detoast_into(PG_GETARG_DATUM(0), &room)
+                      : value_detoast(PG_GETARG_DATUM(0));
 
     check_dimensions(target, value_dimensions(source, value), PG_GETARG_INT32(1));
     if (source == target)

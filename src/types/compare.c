@@ -62,11 +62,12 @@ compare_sparse(const Sparse *a, const Sparse *b)
 static inline int
 compare(ValueKind kind, FunctionCallInfo fcinfo)
 {
-    void *(*detoast)(Datum) = kind == VALUE_SPARSEVEC ? value_detoast : value_detoast_packed;
-    void *a = detoast(PG_GETARG_DATUM(0));
-    void *b = detoast(PG_GETARG_DATUM(1));
+    void *a = value_detoast_packed(PG_GETARG_DATUM(0));
+    void *b = value_detoast_packed(PG_GETARG_DATUM(1));
+    SmallValue rooms[2];
     int order = kind == VALUE_SPARSEVEC
-                    ? compare_sparse(a, b)
+                    ? compare_sparse(value_detoast_into(PointerGetDatum(a), &rooms[0]),
+                                     value_detoast_into(PointerGetDatum(b), &rooms[1]))
                     : compare_dense(kind, dense_view(VARDATA_ANY(a)), dense_view(VARDATA_ANY(b)));
 
     /* Sorts and B-trees compare in memory that is not reset. */

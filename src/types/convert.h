@@ -29,6 +29,26 @@ value_detoast_packed(Datum datum)
     return VARATT_IS_COMPRESSED(value) || VARATT_IS_EXTERNAL(value) ? toast_fetch(value) : value;
 }
 
+/* Room for any value that has a short header. */
+typedef union SmallValue
+{
+    int32 header;
+    char bytes[VARHDRSZ + VARATT_SHORT_MAX];
+} SmallValue;
+
+/* Aligns a value with a short header in the room given, which spares an allocation. */
+static inline void *
+value_detoast_into(Datum datum, SmallValue *room)
+{
+    struct varlena *value = value_detoast_packed(datum);
+
+    if (!VARATT_IS_SHORT(value))
+        return value;
+    SET_VARSIZE(room, VARSIZE_SHORT(value) - VARHDRSZ_SHORT + VARHDRSZ);
+    memcpy(room->bytes + VARHDRSZ, VARDATA_SHORT(value), VARSIZE_SHORT(value) - VARHDRSZ_SHORT);
+    return room;
+}
+
 /* A field of a value, given the bytes after its header. */
 #define DATA_FIELD(data, type, field) ((data) + offsetof(type, field) - VARHDRSZ)
 

@@ -26,6 +26,7 @@
 
 #define PG_GETARG_DENSE(n) ((Dense *) value_detoast(PG_GETARG_DATUM(n)))
 #define PG_GETARG_DENSE_VIEW(n) dense_view_of(PG_GETARG_DATUM(n))
-#define PG_GETARG_SPARSE(n) ((Sparse *) value_detoast(PG_GETARG_DATUM(n)))
+#define PG_GETARG_SPARSE(n)                                                                        \
+    ((const Sparse *) value_detoast_into(PG_GETARG_DATUM(n), &(SmallValue){0}))
 
 #endif
