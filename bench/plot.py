@@ -24,7 +24,9 @@ def draw(panels: Mapping[str, Sequence[Curve]], path: Path) -> None:
     for number, (title, curves) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, number)
         for curve in curves:
-            recalls, rates = zip(*((p.recall, p.rate) for p in curve.points), strict=True)
+            # Widths below the LIMIT are the same search, and the first of them warms the backend.
+            by_recall = {point.recall: point.rate for point in curve.points}
+            recalls, rates = zip(*by_recall.items(), strict=True)
             axes.semilogy(recalls, rates, **STYLES[curve.searcher.name])
         axes.set(title=title, xlabel="recall@10", ylabel="queries/s")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

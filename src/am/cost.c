@@ -13,6 +13,7 @@
 #include "am/am.h"
 #include "am/control.h"
 #include "am/cost.h"
+#include "am/options.h"
 #include "compat.h"
 #include "settings.h"
 
@@ -156,6 +157,19 @@ is_toasted(const RelOptInfo *table, double bytes)
     return bytes > TOAST_TUPLE_THRESHOLD && heap_bytes_per_row < bytes;
 }
 
+static bool
+is_compact(const IndexOptInfo *index)
+{
+    if (index->hypothetical)
+        return false;
+
+    Relation relation = index_open(index->indexoid, NoLock);
+    bool compact = options_of(relation).storage == STORAGE_COMPACT;
+
+    index_close(relation, NoLock);
+    return compact;
+}
+
 ScanModel
 scan_model(PlannerInfo *root, const IndexPath *path)
 {
@@ -169,7 +183,7 @@ scan_model(PlannerInfo *root, const IndexPath *path)
 
     double bytes = value_bytes(index, distance, kind);
     bool toasted = is_toasted(index->rel, bytes);
-    bool sketched = kind != VALUE_SPARSEVEC && metric <= METRIC_COSINE;
+    bool sketched = kind != VALUE_SPARSEVEC && metric <= METRIC_COSINE && !is_compact(index);
     ScanModel model = {
         .members = clamp_row_est(path->indexselectivity * index->rel->tuples),
         .graphs = graphs_named(root, path),

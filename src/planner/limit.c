@@ -168,8 +168,11 @@ exact_always_wins(const Choice *choice)
 static bool
 search_is_worth_a_try(const Odds *odds, double rows_wanted)
 {
-    return odds->guessed && odds->exact.input_pages > 0 &&
-           work_of_exact(&odds->exact) > 3 * work_of_quickest_search(&odds->search, rows_wanted);
+    const ExactEstimate *exact = &odds->exact;
+    bool filters_its_rows = exact->input_pages > 0 || exact->rows < exact->input_fetches / 4;
+
+    return odds->guessed && filters_its_rows &&
+           work_of_exact(exact) > 3 * work_of_quickest_search(&odds->search, rows_wanted);
 }
 
 /*

@@ -182,7 +182,7 @@ worth_exploring(const Odds *odds, const Progress *progress, const Outlook *outlo
         (ahead->rows >= TELLING_ROWS ||
          search_remaining(odds, progress, rate) < outlook->input_remaining))
         return false;
-    return rate < odds->search.rows / odds->search.scans.members / 4 &&
+    return rate < odds->search.rows / odds->search.scans.members / 2 &&
            ahead->rows < odds->exact.rows / 8 &&
            explored < search_spent(odds, &progress->counts) / 2;
 }
