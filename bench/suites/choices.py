@@ -1,4 +1,4 @@
-"""Our chosen plan against the better of a search and an exact scan, with estimates right and wrong."""
+"""Our chosen plan against the better of a search and an exact scan, whatever the estimates."""
 
 import itertools
 from functools import partial

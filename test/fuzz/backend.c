@@ -95,7 +95,7 @@ errfinish(const char *filename, int lineno, const char *funcname)
 
 /* Nothing here is ever toasted. */
 struct varlena *
-toast_fetch(struct varlena *datum)
+toast_fetch(struct varlena *value)
 {
     abort();
 }
