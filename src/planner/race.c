@@ -175,7 +175,8 @@ worth_exploring(const Odds *odds, const Progress *progress, const Outlook *outlo
                 const ReadAhead *ahead, const ReadAhead *head_start)
 {
     double rate = pass_rate(progress, 1);
-    double explored = outlook->spent - outlook_of(&odds->exact, head_start).spent;
+    double explored = ahead->steps > 0 ? outlook->spent - outlook_of(&odds->exact, head_start).spent
+                                       : odds->exact.input_startup;
 
     /* A sequential scan may have to go far for its next row. */
     if (odds->exact.input_pages > 0 &&

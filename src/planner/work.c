@@ -41,14 +41,18 @@ typedef struct Work
     double scan_work;  /* the part of it that is sequential scans */
     double scan_pages; /* which read these */
     double fetches;
+    double startup; /* the part that comes before the first row */
     bool sieved;
 } Work;
 
 static Work
 plus(Work sum, Work part, double times)
 {
-    return (Work){sum.work + part.work * times, sum.scan_work + part.scan_work * times,
-                  sum.scan_pages + part.scan_pages * times, sum.fetches + part.fetches * times,
+    return (Work){sum.work + part.work * times,
+                  sum.scan_work + part.scan_work * times,
+                  sum.scan_pages + part.scan_pages * times,
+                  sum.fetches + part.fetches * times,
+                  sum.startup + part.startup * Min(times, 1),
                   sum.sieved || part.sieved};
 }
 
@@ -133,9 +137,9 @@ table_scan_work(const Estimator *estimator, const Path *path)
     if (is_sieved(estimator, path))
         return (Work){PROBE_WORK + sorting +
                           rows * (SIEVE_WORK + estimator->distance_work * (1 + uncached) / 3),
-                      .fetches = PROBE_PAGES + rows, .sieved = true};
+                      .fetches = PROBE_PAGES + rows, .startup = sorting, .sieved = true};
     return (Work){PROBE_WORK + (pages * FETCH_WORK + rows * (per_row + SORT_WORK)) * share,
-                  .fetches = PROBE_PAGES + rows * share};
+                  .fetches = PROBE_PAGES + rows * share, .startup = sorting};
 }
 
 static Work path_work(const Estimator *estimator, Path *path);
@@ -299,6 +303,7 @@ estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate
     return (ExactEstimate){
         .sieve = {estimator.distance_function, has_policies(root)},
         .input_work = work.work,
+        .input_startup = work.startup,
         .input_pages = work.scan_work > work.work / 2 ? work.scan_pages : 0,
         .input_fetches = Max(work.fetches, search->rows),
         .rows = search->rows,

@@ -22,6 +22,7 @@ typedef struct ExactEstimate
 {
     SieveRules sieve;
     double input_work;
+    double input_startup; /* the part of that which builds bitmaps, before the first row */
     double input_pages;   /* if it is mostly sequential scans, the pages that they read; or 0 */
     double input_fetches; /* of pages and of rows by an index; at least one a row */
     double rows;

@@ -78,6 +78,19 @@ def test_a_short_index_scan_goes_on_when_its_other_filter_is_weaker_than_estimat
     assert counter(plan, "Nodes Expanded") < 200
 
 
+def test_a_few_rows_that_fail_do_not_set_off_a_large_bitmap(db):
+    db.execute(
+        """CREATE TABLE tagged AS SELECT id, ARRAY[g / 50] AS tags, v FROM t;
+        CREATE INDEX ON tagged USING gin (tags); ALTER TABLE tagged ADD pad text;
+        UPDATE tagged SET pad = repeat('x', 1000);
+        CREATE INDEX ON tagged USING hnsw (v vector_l2_ops); ANALYZE tagged"""
+    )
+    query = "SELECT id FROM tagged WHERE tags @> '{1}' ORDER BY v <-> '[120,0]' LIMIT 10"
+    plan = explain(db, query, analyze=True)
+    assert counter(plan, "Rows Filtered") > 30
+    assert "Bitmap Index Scan" not in {node["Node Type"] for node in plan}
+
+
 @pytest.mark.parametrize("under", [{}, FORCED], ids=["chosen", "forced"])
 def test_each_outer_row_takes_its_own_course(db, under):
     query = f"""SELECT step, id FROM unnest(ARRAY[1, 9000, 2, 30000, 7000, 3]) step, LATERAL
