@@ -3,6 +3,7 @@
 #define HNSW_GRAPH_CONTAINERS_H
 
 #include "graph/node.h"
+#include "kernels/half.h"
 
 typedef struct Allocator
 {
@@ -29,11 +30,7 @@ ordered_bits(float value)
 static inline float
 float_of_ordered(int32_t key)
 {
-    int32_t bits = key ^ ((key >> 31) & INT32_MAX);
-    float value;
-
-    memcpy(&value, &bits, sizeof(value));
-    return value;
+    return float_from_bits((uint32_t) (key ^ ((key >> 31) & INT32_MAX)));
 }
 
 /* A binary heap with its smallest item on top. */

@@ -4,6 +4,7 @@
 
 #include "graph/sparse.h"
 #include "kernels/distance.h"
+#include "kernels/prefetch.h"
 #include "kernels/rotation.h"
 #include "kernels/sketch.h"
 
@@ -16,8 +17,6 @@
 
 /* Bounds what an operator's sum loses to underflow. */
 #define UNDERFLOW_ERROR 1e-40
-
-#define CACHE_LINE 64
 
 static int
 sparse_capacity(const Layout *layout, int nonzeros)
@@ -36,7 +35,7 @@ scratch_width(const Layout *layout)
 size_t
 probe_size(const Layout *layout, int nonzeros)
 {
-    size_t size = sizeof(Probe) + CACHE_LINE;
+    size_t size = sizeof(Probe) + CPU_LINE;
 
     if (layout->encoding == ENCODING_BITS)
         return size + layout->code_length;
@@ -55,7 +54,7 @@ probe_init(void *memory, const Layout *layout, int nonzeros)
     Probe *probe = memory;
     char *data = (char *) (probe + 1);
 
-    data += -(uintptr_t) data % CACHE_LINE;
+    data += -(uintptr_t) data % CPU_LINE;
     *probe = (Probe){.layout = layout};
     if (layout->encoding == ENCODING_BITS)
         probe->bits = (uint8_t *) data;

@@ -25,8 +25,7 @@ typedef struct ReadAhead
 extern void candidates_register(void);
 extern Path *candidates_path(RelOptInfo *rel, Path *input);
 
-/* Rescans an exact plan down to its HnswCandidates, and returns that.  The function is the
- * distance. */
+/* Rescans an exact plan down to its HnswCandidates, and returns that. */
 extern Candidates *candidates_restart(PlanState *plan, SieveRules rules);
 
 /* Reads one more row ahead, if there is one. */

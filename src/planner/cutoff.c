@@ -45,13 +45,14 @@ cutoff_admits(Cutoff *cutoff, TupleTableSlot *row)
 {
     binaryheap *best = cutoff->best;
     bool is_null = true;
+    Datum worst;
     Datum key = best ? slot_getattr(row, cutoff->order.ssup_attno, &is_null) : 0;
 
     if (is_null)
         return true;
-    if (best->bh_size < best->bh_space)
+    if (!cutoff_worst(cutoff, &worst))
         binaryheap_add(best, key);
-    else if (compare_keys(key, binaryheap_first(best), &cutoff->order) <= 0)
+    else if (compare_keys(key, worst, &cutoff->order) <= 0)
         binaryheap_replace_first(best, key);
     else
         return false;

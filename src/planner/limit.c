@@ -192,7 +192,7 @@ prefer_sieve(Choice *choice, Path *input)
     {
         Path *other = lookups_throughout(root, lfirst(cell));
 
-        if (other == input || !cheapest_exact_path(root, list_make1(other)))
+        if (other == input || !path_is_exact(root, other))
             continue;
 
         ExactEstimate estimate = estimate_exact(root, other, choice->scans, &odds->search);

@@ -45,8 +45,7 @@ other_indexes(const RelOptInfo *table)
     return others;
 }
 
-/* PostgreSQL has discarded the index scans that lost to a sequential one, so they are made again.
- */
+/* PostgreSQL discards the index scans that lose to a sequential one, so they are made again. */
 static Path *
 without_sequential_scan(PlannerInfo *root, Path *path, List *indexes)
 {

@@ -12,8 +12,7 @@ typedef struct SieveRules
 {
     Oid function; /* the distance */
 
-    /* EXPLAIN's counts would show how far a hidden row is, so only rows sure to pass are measured.
-     */
+    /* EXPLAIN would show how far a hidden row is, so only rows sure to pass are measured. */
     bool has_policies;
     bool counts_ahead; /* the number of rows is in doubt */
 } SieveRules;

@@ -18,6 +18,12 @@ path_is_disabled(const Path *path)
     return disabled_nodes_of(path) > 0 || path->startup_cost >= disable_cost;
 }
 
+bool
+path_is_exact(PlannerInfo *root, Path *path)
+{
+    return !path_is_disabled(path) && spine_scans(root, path) == NIL;
+}
+
 Path *
 cheapest_exact_path(PlannerInfo *root, List *paths)
 {
@@ -28,8 +34,7 @@ cheapest_exact_path(PlannerInfo *root, List *paths)
     {
         Path *path = lfirst(cell);
 
-        if (!path_is_disabled(path) && (!cheapest || path->total_cost < cheapest->total_cost) &&
-            spine_scans(root, path) == NIL)
+        if ((!cheapest || path->total_cost < cheapest->total_cost) && path_is_exact(root, path))
             cheapest = path;
     }
     return cheapest;

@@ -7,7 +7,10 @@
 /* Whether a setting such as enable_seqscan = off, or our own costs, rule the path out. */
 extern bool path_is_disabled(const Path *path);
 
-/* The cheapest of the paths that needs no search and is not disabled; or NULL. */
+/* Whether the path needs no search and is not disabled. */
+extern bool path_is_exact(PlannerInfo *root, Path *path);
+
+/* The cheapest such path, or NULL. */
 extern Path *cheapest_exact_path(PlannerInfo *root, List *paths);
 
 /* The best exact way to the rows of the query level's scans and joins; NULL if there is none. */

@@ -33,6 +33,7 @@ typedef struct Estimator
     Oid distance_function;
     double distance_work;
     Relids sieved; /* the tables whose index scans measure their rows in place */
+    bool has_policies;
 } Estimator;
 
 typedef struct Work
@@ -106,7 +107,7 @@ is_sieved(const Estimator *estimator, const Path *path)
                                     list_length(path->parent->baserestrictinfo);
 
     return bms_is_subset(path->parent->relids, estimator->sieved) &&
-           (only_index_filters || !has_policies(estimator->root));
+           (only_index_filters || !estimator->has_policies);
 }
 
 static Work
@@ -295,13 +296,14 @@ estimate_exact(PlannerInfo *root, Path *input, List *scans, const SearchEstimate
     bool parallel = IsA(input, GatherPath);
     int processes = parallel ? ((GatherPath *) input)->num_workers + 1 : 1;
 
+    estimator.has_policies = has_policies(root);
     if (!parallel && !search->scans.toasted)
         estimator.sieved = sievable_tables(root, scans);
 
     Work work = path_work(&estimator, input);
 
     return (ExactEstimate){
-        .sieve = {estimator.distance_function, has_policies(root)},
+        .sieve = {estimator.distance_function, estimator.has_policies},
         .input_work = work.work,
         .input_startup = work.startup,
         .input_pages = work.scan_work > work.work / 2 ? work.scan_pages : 0,

@@ -84,6 +84,13 @@ def conn(server, dbname):
 
 
 @pytest.fixture
+def db(server, database):
+    """A connection to the module's `database`, whose changes are rolled back."""
+    with server.connect(database) as conn, conn.transaction(force_rollback=True):
+        yield conn
+
+
+@pytest.fixture
 def pgvector_conn(pgvector_server, pgvector_dbname):
     with pgvector_server.connect(pgvector_dbname) as connection:
         yield connection

@@ -23,13 +23,6 @@ def database(server):
     return name
 
 
-@pytest.fixture
-def db(server, database):
-    """A connection whose changes are rolled back."""
-    with server.connect(database) as conn, conn.transaction(force_rollback=True):
-        yield conn
-
-
 def ids(conn, query, under=None):
     return [row[0] for row in rows(conn, query, under=under)]
 

@@ -51,13 +51,6 @@ def database(server):
     return name
 
 
-@pytest.fixture
-def db(server, database):
-    """A connection whose changes are rolled back."""
-    with server.connect(database) as conn, conn.transaction(force_rollback=True):
-        yield conn
-
-
 def check(conn, query, under=WIDE, node=None):
     """Returns how many rows the sieve dropped."""
     assert str(rows(conn, query, under=under)) == str(exact_rows(conn, query))
